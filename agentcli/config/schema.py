@@ -1,0 +1,116 @@
+"""Every key of config.yaml, with its default."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Count = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(gt=0)]
+Rate = Annotated[float, Meta(ge=0)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Scheduler(StrEnum):
+    DEFAULT = "default"
+    SLEEP = "sleep"
+    EXIT_ON_DEFER = "exit_on_defer"
+    NONE = "none"
+
+
+class PriceConfig(Section, frozen=True):
+    """Dollars a million tokens."""
+
+    input: Rate
+    output: Rate
+    cached_input: Rate | None = None
+    cache_write: Rate | None = None
+
+
+class ModelConfig(Section, frozen=True):
+    id: str
+    base_url: str | None = None
+    api_key_env: str | None = None
+    context_tokens: Count | None = None
+    max_output_tokens: Count | None = None
+    price: PriceConfig | None = None
+    route: Literal["direct", "litellm", "local"] | None = None
+    tool_calls: Literal["native", "text"] | None = None
+    max_concurrent: Count | None = None
+    reasoning_effort: str | None = None
+    headers: dict[str, str] = {}
+
+
+class Limits(Section, frozen=True):
+    max_depth: Annotated[int, Meta(ge=0)] = 2
+    max_running: Count = 16
+    max_agents: Annotated[int, Meta(ge=0)] = 200
+    session_cost: Amount = 20.0
+    session_tokens: Count = 10_000_000  # bounds models whose price is unknown
+    chat_turns: Count = 200
+    max_turns: Count = 100
+    max_cost: Amount = 3.0
+    max_tokens: Count = 2_000_000  # bounds models whose price is unknown
+    max_seconds: Amount = 1800.0
+
+
+class ToolSwitches(Section, frozen=True):
+    disable: tuple[str, ...] = ()
+    enable: tuple[str, ...] = ()
+
+
+class Permissions(Section, frozen=True):
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+class ModeConfig(Section, frozen=True):
+    """A permission mode. `spawn` is `any`, `read_only`, `none` or a list of profiles."""
+
+    edits: Literal["ask", "run", "no"] = "ask"
+    commands: Literal["ask", "sandbox", "read_only"] = "ask"
+    spawn: Literal["any", "read_only", "none"] | tuple[str, ...] = "any"
+    approve_spawns: bool = True
+
+
+class WrapperConfig(Section, frozen=True):
+    model: str | None = None
+    max_turns: Count | None = None
+
+
+class Wrappers(Section, frozen=True):
+    enabled: bool = True
+    agentic_read_file: WrapperConfig = field(default_factory=WrapperConfig)
+    agentic_fetch_url: WrapperConfig = field(default_factory=WrapperConfig)
+    agentic_grep: WrapperConfig = field(default_factory=WrapperConfig)
+    agentic_research: WrapperConfig = field(default_factory=WrapperConfig)
+    approve_bare_reads_over_lines: Count | None = None
+
+
+class TeamConfig(Section, frozen=True):
+    members: Annotated[tuple[str, ...], Meta(min_length=1)]
+    mode: Literal["parallel", "sequential"] = "parallel"
+    description: str = ""
+
+
+class Config(Section, frozen=True):
+    model: str | None = None
+    small_model: str | None = None
+    models: dict[str, ModelConfig] = {}
+    agent: str | None = None
+    mode: str = "agent"
+    modes: dict[str, ModeConfig] = {}
+    scheduler: Scheduler = Scheduler.DEFAULT
+    theme: str | None = None
+    limits: Limits = field(default_factory=Limits)
+    tools: ToolSwitches = field(default_factory=ToolSwitches)
+    permissions: Permissions = field(default_factory=Permissions)
+    pass_env: tuple[str, ...] = ()  # key variables that commands may see
+    wrappers: Wrappers = field(default_factory=Wrappers)
+    show_full_code_output: bool = False
+    agents: dict[str, dict[str, Any]] = {}  # read by the profile loader, like front matter
+    teams: dict[str, TeamConfig] = {}

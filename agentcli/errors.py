@@ -1,0 +1,25 @@
+"""Errors whose text is written for a person or a model to act on."""
+
+
+class AgentError(Exception):
+    """Shown as it is, without a traceback: what happened, to what, and what to do next."""
+
+
+class UsageError(AgentError):
+    """Bad options or config. The command line exits with code 2."""
+
+
+class NoModelError(UsageError):
+    """No model is configured and none was found."""
+
+
+class ToolError(AgentError):
+    """A tool call failed or was refused. The text becomes the call's result."""
+
+
+class ModelError(AgentError):
+    """A model call failed for good, retries and fallbacks included."""
+
+
+class ContextOverflowError(ModelError):
+    """The request does not fit the model's window."""

@@ -1,0 +1,1 @@
+"""Routes to models, and what is common to all of them."""

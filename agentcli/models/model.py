@@ -1,0 +1,88 @@
+"""What the runtime and the model layer say to each other."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from agentcli.messages import Message, Usage
+
+SMALL_WINDOW = 16_000  # tokens; a model with fewer gets a shorter prompt and fewer tools
+
+
+class Price(Struct, frozen=True):
+    """Dollars a million tokens."""
+
+    input: float
+    output: float
+    cached_input: float
+    cache_write: float
+
+    def cost(self, usage: Usage) -> float:
+        plain = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
+        return (
+            max(plain, 0) * self.input
+            + usage.cached_tokens * self.cached_input
+            + usage.cache_write_tokens * self.cache_write
+            + usage.output_tokens * self.output
+        ) / 1e6
+
+    def worst(self, input_tokens: int, output_tokens: int) -> float:
+        """The most that a call of this size can cost. Linear in `output_tokens`."""
+        dearest = max(self.input, self.cached_input, self.cache_write)
+        return (input_tokens * dearest + output_tokens * self.output) / 1e6
+
+
+class Model(Struct, frozen=True, kw_only=True):
+    name: str  # as the user wrote it; the ledger and the screen use this
+    id: str
+    route: Literal["direct", "litellm", "local"]
+    context_tokens: int
+    max_output_tokens: int  # what a call asks for
+    output_ceiling: int  # what it may ask for after a reply was cut off
+    min_output_tokens: int  # below this a call is not worth making, thinking included
+    price: Price | None  # None when unknown; a model on this machine costs zero
+    sees_images: bool = False
+
+    @property
+    def small_window(self) -> bool:
+        return self.context_tokens < SMALL_WINDOW
+
+
+class ToolSpec(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+
+
+class Request(Struct, frozen=True):
+    models: Sequence[Model]  # the primary, then its fallbacks
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    must_answer: bool = False  # the tools stay in the prefix, but none may be called
+
+
+class Reply(Struct, frozen=True):
+    message: Message
+    model: Model  # the one that really answered
+    cut_off: bool  # by the output limit
+
+
+class Caller(Protocol):
+    """The run on whose behalf a call is made. Each attempt is reserved, then settled once."""
+
+    async def reserve(self, model: Model, request_bytes: int) -> int:
+        """Return the attempt's output limit. Whatever this raises passes through untouched."""
+
+    def settle(self, model: Model, usage: Usage | None) -> None:
+        """End the attempt, however it went. None means that nothing was billed."""
+
+    def stream(self, text: str, *, reasoning: bool) -> None: ...
+
+    def drop_stream(self) -> None:
+        """What has streamed is void, because the call will be tried again."""
+
+    def waiting(self, reason: str) -> AbstractAsyncContextManager[None]:
+        """Wrap a wait that is not the run's own time: a cooldown, a backoff, a model loading."""

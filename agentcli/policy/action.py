@@ -1,0 +1,42 @@
+"""What the gate is asked, and what it answers."""
+
+from enum import Enum, auto
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Access(Enum):
+    READ = auto()  # the target is a path
+    EDIT = auto()  # a path
+    COMMAND = auto()  # a command line
+    FETCH = auto()  # a URL
+    SPAWN = auto()  # the name of a profile
+
+
+class Action(Struct, frozen=True):
+    tool: str
+    access: Access
+    target: str
+    diff: str = ""  # of an edit
+    read_only: bool = False  # of a spawned profile
+
+
+class Scope(Struct, frozen=True):
+    """What the gate needs to know about the run that acts."""
+
+    root: Path  # of its workspace
+    read_only: bool = False  # its profile may change nothing
+    may_edit: bool = False  # the person has let it edit the project without asking
+
+
+class Decision(Enum):
+    ALLOW = auto()
+    ASK = auto()
+    DENY = auto()
+
+
+class Verdict(Struct, frozen=True):
+    decision: Decision
+    reason: str = ""  # for the person who is asked, or the model that is refused
+    rules: tuple[str, ...] = ()  # the narrowest rules that would allow this from now on

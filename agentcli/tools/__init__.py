@@ -1,0 +1,1 @@
+"""What a model can do to files, processes and the web."""

@@ -1,0 +1,60 @@
+import json
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.endpoint import Endpoint
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty AGENTCLI_HOME, and none of the developer's keys."""
+    for name in list(os.environ):
+        if name.endswith("_API_KEY") or name.startswith("AGENTCLI_"):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("AGENTCLI_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    return folder.resolve()
+
+
+@pytest.fixture
+async def endpoint():
+    async with Endpoint() as server:
+        yield server
+    assert not server.faults
+
+
+@pytest.fixture
+def configure(home, endpoint):
+    """Write the user's config: `big` and `small` on the scripted endpoint, and any other keys."""
+
+    def write(**keys):
+        def model(name, price):
+            where = {"id": f"openai/{name}", "base_url": endpoint.url}
+            return where | {"context_tokens": 128_000, "price": price}
+
+        models = {
+            "big": model("big", {"input": 2.0, "output": 10.0}),
+            "small": model("small", {"input": 0.2, "output": 1.0}),
+        }
+        for name, changes in keys.pop("models", {}).items():
+            models[name] = models.get(name, model(name, {"input": 1.0, "output": 1.0})) | changes
+        config = {"model": "big", "small_model": "small", "models": models} | keys
+        (home / "config.yaml").write_text(json.dumps(config))
+
+    write()
+    return write
