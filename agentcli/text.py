@@ -1,0 +1,44 @@
+"""How outside text and figures are written for a person."""
+
+import re
+
+from agentcli.events import Spend
+
+_CONTROL = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]"  # CSI: colours, cursor moves, clears
+    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # strings: titles, clipboard, links
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def plain(text: str) -> str:
+    """Drop whatever a terminal would obey. Tabs and line feeds stay."""
+    return _CONTROL.sub("", text)
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(plain(text[: width * 8]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def money(amount: Spend | float, places: int = 2) -> str:
+    if not isinstance(amount, Spend):
+        if 0 < amount < 0.01:
+            places = max(places, 4)
+        return f"${amount:,.{places}f}"
+    if not amount.unpriced:
+        return money(amount.cost_usd, places)
+    known = f"{money(amount.cost_usd, places)} + " if amount.cost_usd else ""
+    return f"{known}price unknown"
+
+
+def duration(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minute:02}m"
+    return f"{minute}m{second:02}s" if minute else f"{second}s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
