@@ -1,7 +1,8 @@
-"""The user's own folders."""
+"""The user's own folders, and the project's."""
 
 import os
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
@@ -14,6 +15,24 @@ def config_dir() -> Path:
 def data_dir() -> Path:
     """Holds the database, the log, keys, and what the user has trusted or approved."""
     return _chosen() or platformdirs.user_data_path("agentcli")
+
+
+def project_root(folder: Path) -> Path:
+    """The repository that holds `folder`, or `folder` itself outside of one."""
+    folder = folder.resolve()
+    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
+
+
+def open_private(path: Path, mode: str) -> IO[str]:
+    """Open a file of ours for writing, creating it for its owner's eyes alone."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return open(
+        path,
+        mode,
+        encoding="utf-8",
+        errors="backslashreplace",
+        opener=lambda name, flags: os.open(name, flags, 0o600),
+    )
 
 
 def _chosen() -> Path | None:

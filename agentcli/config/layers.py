@@ -1,0 +1,51 @@
+"""The files that settings are written in, and how one layer lies over another."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from agentcli.config.check import checked
+from agentcli.config.files import read_yaml
+from agentcli.config.home import config_dir, data_dir
+from agentcli.config.schema import Config
+
+Settings = dict[str, Any]  # shaped like config.yaml, with only the keys that were written
+
+# An entry under these is replaced whole, so that one layer's key never goes to another's server.
+NAMED = ("models", "modes", "agents", "teams")
+
+
+def config_file(folder: Path) -> Path:
+    usual, other = folder / "config.yaml", folder / "config.yml"
+    return other if os.path.lexists(other) and not os.path.lexists(usual) else usual
+
+
+def remembered_file() -> Path:
+    return data_dir() / "remembered.yaml"
+
+
+def read_settings(path: Path) -> Settings:
+    settings: Settings = checked(read_yaml(path), Config, path) if os.path.lexists(path) else {}
+    return settings
+
+
+def user_settings() -> Settings:
+    return merge(read_settings(remembered_file()), read_settings(config_file(config_dir())))
+
+
+def merge(lower: Settings, upper: Settings) -> Settings:
+    """`upper` wins, but lists add up: no layer can take away another's deny rule."""
+    merged = dict(lower)
+    for key, value in upper.items():
+        below = merged.get(key)
+        if isinstance(below, dict):
+            value = below | value if key in NAMED else merge(below, value)
+        elif isinstance(below, list | tuple):
+            value = list(dict.fromkeys([*below, *value]))
+        merged[key] = value
+    return merged
+
+
+def nest(key: tuple[str, ...], value: Any) -> Settings:
+    """The settings that give one key a value."""
+    return {key[0]: nest(key[1:], value) if key[1:] else value}

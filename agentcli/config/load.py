@@ -1,0 +1,51 @@
+"""Lays the settings over each other: remembered, user, project, environment, options."""
+
+import os
+from typing import Any
+
+import msgspec
+import yaml
+
+from agentcli.config.check import checked
+from agentcli.config.home import open_private
+from agentcli.config.layers import merge, nest, read_settings, remembered_file, user_settings
+from agentcli.config.options import Options
+from agentcli.config.schema import Config
+from agentcli.config.trust import project_settings, trust
+from agentcli.errors import UsageError
+
+VARIABLES = {
+    "AGENTCLI_MODEL": ("model",),
+    "AGENTCLI_SMALL_MODEL": ("small_model",),
+    "AGENTCLI_AGENT": ("agent",),
+    "AGENTCLI_MODE": ("mode",),
+    "AGENTCLI_SCHEDULER": ("scheduler",),
+    "AGENTCLI_THEME": ("theme",),
+    "AGENTCLI_MAX_COST": ("limits", "session_cost"),
+    "AGENTCLI_MAX_TURNS": ("limits", "chat_turns"),
+}
+
+
+def load_config(options: Options) -> Config:
+    if options.trust:
+        trust(options.folder)
+    settings = user_settings()
+    settings = merge(settings, project_settings(options.folder, settings))
+    for variable, key in VARIABLES.items():
+        if value := os.environ.get(variable, "").strip():
+            settings = merge(settings, checked(nest(key, value), Config, variable))
+    settings = merge(settings, checked(options.overrides, Config, "Options"))
+    return msgspec.convert(settings, Config)
+
+
+def remember(settings: dict[str, Any]) -> None:
+    """Keep a choice made on screen. It has a file of its own, so config.yaml stays as written."""
+    path = remembered_file()
+    merged = merge(read_settings(path), checked(settings, Config, "The choice"))
+    draft = path.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        with open_private(draft, "w") as file:
+            yaml.safe_dump(merged, file)
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"The choice cannot be saved in {path}: {error.strerror}.") from None

@@ -1,0 +1,125 @@
+"""Finds what a project asks for beyond tightening the user's own settings."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agentcli.config import places
+from agentcli.config.files import read_markdown
+from agentcli.config.home import config_dir, project_root
+from agentcli.config.layers import NAMED, Settings, config_file, read_settings
+from agentcli.config.schema import Config
+from agentcli.errors import UsageError
+
+Key = tuple[str, ...]
+
+_MODES = ("ask", "plan", "agent", "edit", "auto")  # the strictest first
+_FEWEST_WRAPPER_TURNS = 3
+
+
+class Wishes(msgspec.Struct):
+    """The parts of a project that apply only once it is trusted."""
+
+    settings: dict[Key, Any] = {}
+    models: dict[str, list[str]] = {}  # by profile: those that the user has not configured
+    files: dict[Path, Path] = {}  # what would be read into a prompt, and where it really is
+    replacements: list[str] = []  # the user's own profiles and teams that it defines again
+
+    def lines(self) -> list[str]:
+        def show(value: Any) -> str:
+            return msgspec.json.format(
+                msgspec.json.encode(value, order="sorted"), indent=0
+            ).decode()
+
+        return [
+            *(f"{'.'.join(key)}: {show(value)}" for key, value in self.settings.items()),
+            *(f"agents.{name}.model: {show(models)}" for name, models in self.models.items()),
+            *(f"a prompt reads the file {target}" for target in self.files.values()),
+            *(f"`{name}` replaces your own agent of that name" for name in self.replacements),
+        ]
+
+
+def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
+    """The project's settings, and all that it asks for which needs trust."""
+    home = places.settings_dir(folder)
+    settings = read_settings(config_file(home)) if home else {}
+    current = msgspec.to_builtins(msgspec.convert(user, Config))
+    found = Wishes({k: v for k, v in leaves(settings) if not _tightens(k, v, current)})
+    prompts = places.instruction_files(folder)
+    if home:
+        files = places.profile_files(home / "agents")
+        prompts += files
+        written = [*_front_matter(files), *settings.get("agents", {}).items()]
+        for name, entry in written:
+            # `main` is the chat itself, so any model for it is a choice of the chat's endpoint.
+            known = () if name == "main" else ("main", "small", "inherit", *current["models"])
+            if strange := [model for model in _texts(entry.get("model")) if model not in known]:
+                found.models.setdefault(name, []).extend(strange)
+            if isinstance(workspace := entry.get("workspace"), str):
+                prompts += places.workspace_files(
+                    places.workspace_dir(workspace, home.parent, home)
+                )
+        if names := {name for name, _ in written} | set(settings.get("teams", ())):
+            own = dict(_front_matter(places.profile_files(config_dir() / "agents")))
+            found.replacements = sorted(names & {*own, *current["agents"], *current["teams"]})
+    root = project_root(folder)
+    for path in prompts:
+        target = places.real(path)
+        # A link to .env or .git/config stays inside the project, and is no safer for that.
+        if not (target.is_relative_to(root) and target.suffix.lower() == ".md"):
+            found.files[path] = target
+    return settings, found
+
+
+def leaves(settings: Settings, above: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """Each setting that is trusted or held back as one."""
+    for name, value in settings.items():
+        if isinstance(value, dict) and not (above and above[0] in NAMED):
+            yield from leaves(value, (*above, name))
+        else:
+            yield (*above, name), value
+
+
+def profile_name(path: Path, front_matter: dict[str, Any]) -> str:
+    name = front_matter.get("name")
+    return name if name and isinstance(name, str) else path.stem
+
+
+def _tightens(key: Key, value: Any, user: Settings) -> bool:
+    """A key that is not named here needs trust, so a new setting is safe until it is."""
+    current: Any = user
+    for name in key:
+        current = (current or {}).get(name)
+    match key:
+        case ("permissions", "ask" | "deny") | ("tools", "disable") | ("agents" | "teams", _):
+            return True
+        case ("theme" | "show_full_code_output",):
+            return True
+        case ("limits", _) | ("wrappers", "approve_bare_reads_over_lines"):
+            return current is None or bool(value <= current)
+        case ("wrappers", _, "max_turns"):
+            return bool(value <= (current or _FEWEST_WRAPPER_TURNS))
+        case ("wrappers", "enabled") | ("scheduler",) if value in (False, "none"):
+            return True
+        case ("mode",) if value in ("ask", "plan") and current in _MODES and not user["modes"]:
+            return _MODES.index(value) <= _MODES.index(current)
+    return value == current or value in ([], ())
+
+
+def _front_matter(files: list[Path]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for path in files:
+        front: dict[str, Any] = {}
+        with suppress(UsageError):  # the profile loader reports it, and the profile cannot run
+            front, _ = read_markdown(path)
+        yield profile_name(path, front), front
+
+
+def _texts(value: Any) -> list[str]:
+    """Every name in a `model`, in whichever form it was written."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _texts(item)]
+    return [value] if value else []
