@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from agentcli.tools.trail import Trail
     from agentcli.workspace import Workspace
 
+NOTE_BYTES = 256  # of a result's room, kept for the note that says how to go on
+
 
 class Effect(Enum):
     READ = auto()  # runs together with its neighbours

@@ -1,0 +1,23 @@
+"""The one meaning of a path pattern, in rules and in searches."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from agentcli.errors import ToolError
+
+
+@lru_cache(maxsize=512)
+def matcher(pattern: str, any_case: bool = False) -> Callable[[str], bool]:
+    """`*` stays within a name, `**` spans folders, and `{a,b}` is either. Dot files match."""
+    from wcmatch import glob
+    from wcmatch._wcparse import PatternLimitException
+
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | (glob.IGNORECASE if any_case else glob.CASE)
+    try:
+        return glob.compile(pattern, flags=flags).match
+    except PatternLimitException:
+        raise ToolError(f"{pattern} has over 1,000 alternatives. Use a wildcard.") from None
+
+
+def escape(path: str) -> str:
+    return "".join(f"\\{c}" if c in "\\*?[]{}" else c for c in path)

@@ -1,0 +1,35 @@
+"""Files that need a rule or a yes in every mode. Names count in any case, as they do on macOS."""
+
+import re
+
+_SECRET = re.compile(
+    r"""(?:^|/)(?:
+        (?: \.env(?:[.*_-][^/]*)? | [^/]+\.env | \.envrc | \.dev\.vars
+          | [^/]*\.(?:pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfstate\.backup)
+          | id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?
+          | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials
+          | \.?credentials\.(?:json|toml) | secrets?\.(?:json|toml|ya?ml) | \.docker/config\.json
+          | proc/.*/environ
+        )$
+      | \.(?:ssh|aws|gnupg|kube|azure)(?:/|$)
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist)(?:\.env)?$", re.IGNORECASE)
+
+# What is written here is later run or obeyed, by git or by an agent.
+_CONTROLS = re.compile(
+    r"""(?:^|/)(?:
+        \.(?:git|agentcli|claude|codex|cursor|gemini|opencode)(?:/|$)
+      | (?: \.mcp\.json | \.gitconfig | (?:AGENTS|CLAUDE)(?:\.local|\.override)?\.md )$
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def is_secret(path: str) -> bool:
+    return bool(_SECRET.search(path)) and not _TEMPLATE.search(path)
+
+
+def is_control(path: str) -> bool:
+    return bool(_CONTROLS.search(path))

@@ -1,0 +1,125 @@
+"""The rules in force, and what they say of a path."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from agentcli.config.home import config_dir, data_dir, project_root
+from agentcli.config.options import Options
+from agentcli.config.schema import ModeConfig, Permissions
+from agentcli.errors import UsageError
+from agentcli.policy import globs
+from agentcli.policy.action import Access, Decision, Scope, Verdict
+from agentcli.policy.approvals import load_approvals
+from agentcli.policy.places import is_control, is_secret
+from agentcli.policy.rules import ACCESS, Rule, parse_rule
+
+ALLOWED = Verdict(Decision.ALLOW)
+
+
+def refused(reason: str) -> Verdict:
+    return Verdict(Decision.DENY, reason)
+
+
+class Rulebook:
+    def __init__(self, permissions: Permissions, options: Options) -> None:
+        self._folder = options.folder.resolve()
+        self.project = project_root(self._folder)
+        self.deny = [parse_rule(rule) for rule in permissions.deny]
+        self.ask = [parse_rule(rule) for rule in permissions.ask]
+        self.allow = [parse_rule(rule) for rule in permissions.allow] + load_approvals(self.project)
+        self._added = [(self._folder / path.expanduser()).resolve() for path in options.add_dirs]
+        for folder in self._added:
+            if not folder.is_dir():
+                raise UsageError(f"--add-dir {folder} is not a folder. Check the path.")
+        self._own = [config_dir().resolve(), data_dir().resolve()]  # keys, trust and approvals
+
+    def restriction(self, covers: Callable[[Rule], bool], what: str) -> Verdict | None:
+        """What the deny and ask rules say, if any of them covers it."""
+        if rule := next(filter(covers, self.deny), None):
+            return refused(f"The rule {rule} denies {what}. Do not try another way to it.")
+        if rule := next(filter(covers, self.ask), None):
+            return Verdict(Decision.ASK, f"The rule {rule} asks about {what}.")
+        return None
+
+    def path_restriction(
+        self, tool: str, access: Access, path: Path, scope: Scope
+    ) -> Verdict | None:
+        if not (self.deny or self.ask):
+            return None
+        roots = [scope.root, self.project, *self._added]
+
+        def covers(rule: Rule) -> bool:
+            if rule.pattern:
+                return rule.access is access and rule.covers_path(path, roots, widely=True)
+            return _names(rule, tool, access)
+
+        verb = "reading" if access is Access.READ else "changing"
+        return self.restriction(covers, f"{verb} {_shown(path, scope.root)}")
+
+    def judge_path(
+        self, tool: str, access: Access, path: Path, scope: Scope, mode: ModeConfig
+    ) -> Verdict:
+        """The verdict on a resolved path, where the mode permits that access at all."""
+        if verdict := self.path_restriction(tool, access, path, scope):
+            return verdict
+        editing = access is Access.EDIT
+        inside = any(_within(path, folder) for folder in (scope.root, *self._added))
+        guarded = self._guarded(path, scope, editing)
+        if inside and not guarded and (not editing or mode.edits == "run" or scope.may_edit):
+            return ALLOWED
+        base = self.project if _within(scope.root, self._folder) else scope.root
+
+        def covers(rule: Rule) -> bool:
+            if not rule.pattern:
+                return _names(rule, tool, access) and not guarded and (inside or not editing)
+            # A broad pattern does not open a guarded file. The rule has to name it.
+            if guarded and not self._guarded(base / Path(rule.pattern), scope, editing):
+                return False
+            return rule.access is access and rule.covers_path(path, [scope.root], widely=False)
+
+        if any(map(covers, self.allow)):
+            return ALLOWED
+        name = _shown(path, scope.root)
+        why = guarded or ("" if inside else "is outside the project")
+        reason = f"{name} {why}." if why else "Edits need approval in this mode."
+        pattern = globs.escape(name)
+        rule = Rule("edit_file" if editing else "read_file", pattern)
+        return Verdict(Decision.ASK, reason, (str(rule),))
+
+    def may_read(self, path: Path, scope: Scope) -> bool:
+        if self.path_restriction("", Access.READ, path, scope):
+            return False
+        if not self._guarded(path, scope, editing=False):
+            return True
+        return self.judge_path("", Access.READ, path, scope, ModeConfig()) == ALLOWED
+
+    def _guarded(self, path: Path, scope: Scope, editing: bool) -> str:
+        """Why the path needs a rule or a yes in every mode, if it does."""
+        # The folders above the root do not count: a project may itself lie under `.claude`.
+        name = _shown(path, scope.root)
+        if any(_within(path, own) and not _below(scope.root, own) for own in self._own):
+            return "is one of agentcli's own files"
+        if is_secret(name):
+            return "may hold secrets"
+        if editing and is_control(name):
+            return "controls git or an agent"
+        return ""
+
+    def has_patterns(self, rules: Sequence[Rule], *accesses: Access) -> bool:
+        return any(rule.pattern and rule.access in accesses for rule in rules)
+
+
+def _names(rule: Rule, tool: str, access: Access) -> bool:
+    return rule.tool == tool and ACCESS.get(tool, access) is access
+
+
+def _within(path: Path, folder: Path) -> bool:
+    return f"{path}/".startswith(f"{folder}/".replace("//", "/"))
+
+
+def _below(path: Path, folder: Path) -> bool:
+    return path != folder and _within(path, folder)
+
+
+def _shown(path: Path, root: Path) -> str:
+    return str(path).removeprefix(f"{root}/")

@@ -1,0 +1,112 @@
+"""Rules, such as `bash(git diff *)`, and what each one covers."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from agentcli.errors import UsageError
+from agentcli.policy import globs
+from agentcli.policy.action import Access
+
+# A pattern is about the target, so it binds every tool with that access: edit_file(src/**) also
+# covers write_file, and read_file(...) covers searches and the files that a command reads.
+ACCESS = {
+    "read_file": Access.READ,
+    "grep": Access.READ,
+    "glob": Access.READ,
+    "edit_file": Access.EDIT,
+    "write_file": Access.EDIT,
+    "bash": Access.COMMAND,
+    "fetch_url": Access.FETCH,
+    "spawn_agent": Access.SPAWN,
+}
+_OTHER_NAMES = {"read": "read_file", "edit": "edit_file", "write": "write_file", "shell": "bash"}
+_RULE = re.compile(r"([\w.-]+)\s*(?:\((.*\S.*)\))?", re.DOTALL)
+_WILD = re.compile(r"[*?\[{\\]")
+
+
+class Rule(Struct, frozen=True):
+    tool: str
+    pattern: str = ""  # none: the whole tool
+
+    def __str__(self) -> str:
+        return f"{self.tool}({self.pattern})" if self.pattern else self.tool
+
+    @property
+    def access(self) -> Access | None:
+        return ACCESS.get(self.tool)
+
+    def covers_path(self, path: Path, roots: Sequence[Path], widely: bool) -> bool:
+        """Whether the pattern names the path or a folder above it.
+
+        Rules that restrict are read `widely`: in any letter case, and a bare name at any depth.
+        """
+        for root in roots:
+            for pattern in _absolute(self.pattern, root, widely):
+                if globs.matcher(pattern, widely)(f"{path}/"):
+                    return True
+        return False
+
+    def covers_words(self, words: Sequence[str]) -> bool:
+        """Whether the pattern matches one simple command. A last ` *` also matches nothing."""
+        line = "\0".join(words)
+        return any(fnmatchcase(line, pattern) for pattern in _word_patterns(self.pattern))
+
+
+def parse_rule(text: str) -> Rule:
+    match = _RULE.fullmatch(text.strip())
+    if not match:
+        raise UsageError(
+            f"{text!r} is not a permission rule. Write a tool's name, with or without a pattern: "
+            "spawn_agent, bash(git diff *), edit_file(src/**)."
+        )
+    rule = Rule(match[1], (match[2] or "").strip())
+    if rule.access:
+        return rule
+    # A mistyped deny rule that silently matched nothing would leave a hole.
+    from difflib import get_close_matches
+
+    name = rule.tool.lower()
+    near = get_close_matches(_OTHER_NAMES.get(name, name), ACCESS, 1, cutoff=0.75)
+    if near or rule.pattern:
+        advice = f"Did you mean {near[0]}?" if near else f"These take one: {', '.join(ACCESS)}."
+        fault = "names no tool" if near else "has a pattern for a tool that takes none"
+        raise UsageError(f"The permission rule {text!r} {fault}. {advice}")
+    return rule
+
+
+def _absolute(pattern: str, root: Path, widely: bool) -> list[str]:
+    """The pattern from the top of the file system, taking in all that lies below a match."""
+    return _anchored(pattern, str(root), widely)
+
+
+@lru_cache(maxsize=1024)
+def _anchored(pattern: str, root: str, widely: bool) -> list[str]:
+    if widely and "/" not in pattern.rstrip("/") and pattern not in ("~", "~/", ".", "..", "/"):
+        pattern = f"**/{pattern}"
+    names = os.path.expanduser(pattern).rstrip("/").split("/")  # noqa: PTH111
+    fixed = next((i for i, name in enumerate(names) if _WILD.search(name)), len(names))
+    start = Path(root, "/".join([*names[:fixed], ""]))
+    rest = names[fixed:]
+    if widely or not rest:
+        rest = [*rest, "**"]
+    # Paths are judged once resolved. An allow rule must not follow a link out of the project.
+    follow = widely or names[0] in ("", "..")
+    starts = {os.path.normpath(start), *([os.path.realpath(start)] if follow else [])}
+    return ["/".join([globs.escape(start).rstrip("/"), *rest]) for start in starts]
+
+
+@lru_cache(maxsize=1024)
+def _word_patterns(pattern: str) -> list[str]:
+    try:
+        words = shlex.split(re.sub(r":\*$", " *", pattern))  # other agents write `git diff:*`
+    except ValueError:
+        return []
+    whole = "\0".join(re.sub(r"[\[?]", r"[\g<0>]", word) for word in words)
+    return [whole, whole.removesuffix("\0*")]

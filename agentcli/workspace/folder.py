@@ -1,0 +1,97 @@
+"""A workspace that is a folder on this machine."""
+
+import asyncio
+import os
+import stat
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agentcli.errors import ToolError
+from agentcli.workspace import Found
+from agentcli.workspace.processes import Processes
+from agentcli.workspace.ripgrep import ripgrep
+
+MAX_FILE_BYTES = 128 * 2**20
+QUICK_BYTES = 64 * 2**10  # up to here, a hop to a thread costs more than the work
+
+# Runs have a Folder each but share files, so comparing and replacing is one step for all of them.
+_replacing = threading.Lock()
+
+
+class Folder:
+    def __init__(self, root: Path, hidden_env: frozenset[str] = frozenset()) -> None:
+        self.root = root.resolve()
+        self._processes = Processes(self.root, hidden_env)
+
+    def resolve(self, path: str) -> Path:
+        try:
+            return Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
+        except ValueError:
+            raise ToolError(f"{path!r} holds a character that no path can.") from None
+
+    def is_folder(self, path: Path) -> bool:
+        return stat.S_ISDIR(path.stat().st_mode)
+
+    async def read(self, path: Path) -> bytes:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise ToolError(f"{path} is a folder. List its files with glob.")
+        if not stat.S_ISREG(status.st_mode):
+            raise ToolError(f"{path} is a device, pipe or socket. Only regular files can be used.")
+        if status.st_size > MAX_FILE_BYTES:
+            raise ToolError(
+                f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. "
+                "Use grep, or head and tail in bash."
+            )
+        if status.st_size > QUICK_BYTES:
+            return await asyncio.to_thread(_content, path)
+        return _content(path)
+
+    async def replace(self, path: Path, before: bytes | None, after: bytes) -> bool:
+        return await asyncio.to_thread(_replace, path, before, after)
+
+    async def execute(
+        self, command: str, seconds: float, on_output: Callable[[bytes], None]
+    ) -> int | None:
+        return await self._processes.execute(command, seconds, on_output)
+
+    async def ripgrep(self, arguments: Sequence[str], folder: Path) -> Found:
+        return await ripgrep(arguments, folder)
+
+    async def close(self) -> None:
+        await self._processes.close()
+
+
+def _content(path: Path) -> bytes:
+    # The path was resolved and judged. A link or a pipe put there since is not followed or awaited.
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return file.read() or b""
+
+
+def _replace(path: Path, before: bytes | None, after: bytes) -> bool:
+    if Path(os.path.realpath(path)) != path:
+        raise ToolError(f"{path} now leads somewhere else through a symlink. Nothing was written.")
+    if before is not None and path.exists() and not os.access(path, os.W_OK):
+        raise ToolError(f"{path} is read-only. Nothing was written.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".agentcli-{os.urandom(6).hex()}.tmp")
+    mode = 0o666 if before is None else 0o600  # private until it has the old file's mode
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(after)
+            file.flush()
+            os.fsync(file.fileno())
+        with _replacing:
+            if (_content(path) if path.exists() else None) != before:
+                return False
+            if before is not None:
+                status = path.stat()
+                with suppress(PermissionError):  # only root can give a file to someone else
+                    os.chown(draft, status.st_uid, status.st_gid)
+                draft.chmod(stat.S_IMODE(status.st_mode))
+            draft.replace(path)
+            return True
+    finally:
+        draft.unlink(missing_ok=True)
