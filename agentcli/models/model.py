@@ -1,8 +1,10 @@
 """What the runtime and the model layer say to each other."""
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Literal, Protocol
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -18,20 +20,26 @@ class Price(Struct, frozen=True):
     output: float
     cached_input: float
     cache_write: float
+    tiers: "tuple[tuple[int, Price], ...]" = ()  # past so many input tokens, in rising order
 
     def cost(self, usage: Usage) -> float:
+        rates = self._at(usage.input_tokens)
         plain = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
         return (
-            max(plain, 0) * self.input
-            + usage.cached_tokens * self.cached_input
-            + usage.cache_write_tokens * self.cache_write
-            + usage.output_tokens * self.output
+            max(plain, 0) * rates.input
+            + usage.cached_tokens * rates.cached_input
+            + usage.cache_write_tokens * rates.cache_write
+            + usage.output_tokens * rates.output
         ) / 1e6
 
     def worst(self, input_tokens: int, output_tokens: int) -> float:
         """The most that a call of this size can cost. Linear in `output_tokens`."""
-        dearest = max(self.input, self.cached_input, self.cache_write)
-        return (input_tokens * dearest + output_tokens * self.output) / 1e6
+        rates = self._at(input_tokens)
+        dearest = max(rates.input, rates.cached_input, rates.cache_write)
+        return (input_tokens * dearest + output_tokens * rates.output) / 1e6
+
+    def _at(self, input_tokens: int) -> "Price":
+        return next((tier for past, tier in reversed(self.tiers) if input_tokens > past), self)
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -45,9 +53,35 @@ class Model(Struct, frozen=True, kw_only=True):
     price: Price | None  # None when unknown; a model on this machine costs zero
     sees_images: bool = False
 
+    # How to reach it. Only the model layer reads these.
+    provider: str = ""
+    base_url: str | None = None
+    key_variable: str | None = None
+    key_required: bool = False
+    headers: dict[str, str] = {}
+    text_calls: bool = False
+    max_concurrent: int | None = None
+    reasoning_effort: str | None = None
+
     @property
     def small_window(self) -> bool:
         return self.context_tokens < SMALL_WINDOW
+
+    @property
+    def served_name(self) -> str:
+        """What the provider itself calls it."""
+        return self.id.partition("/")[2]
+
+    @property
+    def endpoint(self) -> str:
+        """Where calls go, without any credentials that the URL holds."""
+        return urlsplit(self.base_url).netloc.rpartition("@")[2] if self.base_url else self.provider
+
+    @property
+    def issuer(self) -> str:
+        """Who can read this model's signatures: its family, such as `claude`, at its endpoint."""
+        vendor, _, name = self.id.rpartition("/")
+        return f"{vendor}/{re.split(r'[-_:0-9]', name)[0]}@{self.endpoint}"
 
 
 class ToolSpec(Struct, frozen=True):

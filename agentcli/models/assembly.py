@@ -1,0 +1,237 @@
+"""Chunks into a message. Fields that we do not know are kept, since providers want them back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from agentcli.messages import Message, Role, ToolCall, Usage
+from agentcli.models.route import BROKEN, Json, RouteError
+
+BYTES_A_TOKEN = 3.5  # code and JSON take more tokens than prose does
+
+# Says nothing that the next request needs, and some servers refuse it there.
+_PASSING = frozenset({"role", "index", "token_id", "channel", "annotations"})
+_REASONING = ("reasoning_content", "reasoning")
+_BLOCK_TEXT = ("thinking", "text", "summary")
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extra: Json = field(default_factory=dict)
+
+
+class Assembly:
+    """One reply as it streams."""
+
+    def __init__(self, show: Callable[[str, bool], None]) -> None:
+        self.accepted = False
+        self.ended = False
+        self.cut_off = False
+        self.filtered = False
+        self._show = show
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._reasoning_field = ""
+        self._calls: list[_Call] = []
+        self._open: dict[int | None, _Call] = {}
+        self._extra: Json = {}
+        self._usage: Usage | None = None
+
+    def add(self, chunks: list[Json]) -> None:
+        """Take the chunks that arrived together, and show their text in one piece."""
+        self.accepted = True
+        texts, thoughts = len(self._text), len(self._reasoning)
+        try:
+            for chunk in chunks:
+                self._add(chunk)
+            text, thought = "".join(self._text[texts:]), "".join(self._reasoning[thoughts:])
+        except (AttributeError, TypeError, ValueError, LookupError):
+            raise RouteError(BROKEN, "its stream is not in OpenAI's chat format") from None
+        if thought:
+            self._show(thought, True)
+        if text:
+            self._show(text, False)
+
+    def message(self, issuer: str) -> Message:
+        reasoning = _join(self._reasoning)
+        extra = self._extra | ({self._reasoning_field: reasoning} if self._reasoning_field else {})
+        calls = tuple(
+            ToolCall(call.id, call.name, self._arguments(call), call.extra) for call in self._calls
+        )
+        text = _join(self._text)
+        return Message(
+            Role.ASSISTANT, text, calls=calls, reasoning=reasoning, extra=extra, issuer=issuer
+        )
+
+    def usage(self, request_bytes: int) -> Usage | None:
+        """The provider's count if the stream gave all of it, else an estimate."""
+        counted = self._usage
+        if counted and self.ended:
+            return counted
+        if not self.accepted:
+            return None
+        pieces = [self._text, self._reasoning, *([c.name, *c.arguments] for c in self._calls)]
+        size = sum(len(_join(piece).encode()) for piece in pieces)
+        counted = counted or Usage(input_tokens=_tokens(request_bytes))
+        output = max(counted.output_tokens, _tokens(size))
+        return msgspec.structs.replace(counted, output_tokens=output, estimated=True)
+
+    def _add(self, chunk: Json) -> None:
+        if usage := chunk.get("usage"):
+            self._usage = _usage(usage) or self._usage
+        if error := chunk.get("error"):
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 500
+            raise RouteError(status, msgspec.json.encode(error).decode())
+        if not (choices := chunk.get("choices")):
+            self.ended |= "done" in chunk
+            return
+        choice = choices[0]
+        for name, value in (choice.get("delta") or choice.get("message") or {}).items():
+            if not value:
+                continue
+            if name == "content" or name == "refusal":
+                self._add_content(value)
+            elif name == "tool_calls":
+                for piece in value:
+                    self._add_call(piece)
+            elif name in _REASONING:
+                # Some servers send the same text under both names.
+                self._reasoning_field = self._reasoning_field or name
+                if name == self._reasoning_field:
+                    self._reasoning.append(_string(value))
+            elif name not in _PASSING:
+                self._extra[name] = _merged(self._extra.get(name), value)
+        if finish := choice.get("finish_reason"):
+            if finish == "error":
+                raise RouteError(BROKEN, "the reply ended in an error")
+            self.ended = True
+            self.cut_off |= finish in ("length", "model_length", "max_tokens")
+            self.filtered |= finish == "content_filter"
+
+    def _add_content(self, content: str | list[Json]) -> None:
+        if isinstance(content, str):
+            self._text.append(content)
+            return
+        for part in content:  # Mistral's reasoning models send parts
+            self._text.append(_string(part.get("text", "")))
+            self._reasoning += (_string(inner["text"]) for inner in part.get("thinking", ()))
+
+    def _add_call(self, piece: Json) -> None:
+        index, call_id = piece.get("index"), str(piece.get("id") or "")
+        function = piece.get("function") or {}
+        name, arguments = _string(function.get("name") or ""), function.get("arguments")
+        call = self._call_for(index, call_id, name, arguments)
+        self._open[index] = self._open[None] = call
+        call.id = call.id or call_id
+        if name != call.name:
+            call.name += name
+        if isinstance(arguments, str):
+            call.arguments.append(arguments)
+        elif arguments is not None:
+            call.arguments.append(msgspec.json.encode(arguments).decode())
+        for key, value in piece.items():
+            if value and key not in ("index", "id", "type", "function"):
+                call.extra[key] = _merged(call.extra.get(key), value)
+        for key, value in function.items():
+            if value and key not in ("name", "arguments"):
+                call.extra["function"] = _merged(call.extra.get("function"), {key: value})
+
+    def _call_for(self, index: int | None, call_id: str, name: str, arguments: Any) -> _Call:
+        """The call that a piece belongs to. Servers reuse indexes, omit them, and repeat ids."""
+        call = self._open.get(index)
+        if call and call_id and call.id and call_id != call.id:
+            known = next((other for other in self._calls if other.id == call_id), None)
+            call = known or (None if name else call)
+        elif call and name and call.name and (arguments or name != call.name):
+            call = None if is_object("".join(call.arguments)) else call
+        if call is None:
+            call = _Call(call_id)
+            self._calls.append(call)
+        return call
+
+    def _arguments(self, call: _Call) -> str:
+        written = _join(call.arguments)
+        unfinished = self.cut_off and call is self._calls[-1]
+        return written if unfinished or written.strip() not in ("", "null") else "{}"
+
+
+_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def is_object(arguments: str) -> bool:
+    try:
+        _object(arguments)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _merged(held: Any, piece: Any) -> Any:
+    """Add one more piece of a field that we do not know."""
+    if isinstance(piece, dict):
+        held = held if isinstance(held, dict) else {}
+        return held | {k: _merged(held.get(k), v) for k, v in piece.items() if v is not None}
+    if isinstance(piece, list):
+        held = held if isinstance(held, list) else []
+        for block in piece:
+            if held and _continues(held[-1], block):
+                text = {k: held[-1].get(k, "") + block[k] for k in _BLOCK_TEXT if block.get(k)}
+                held[-1] = held[-1] | {k: v for k, v in block.items() if v} | text
+            else:
+                held.append(block)
+        return held
+    if isinstance(held, str) and isinstance(piece, str) and held != piece:
+        return held + piece
+    return piece
+
+
+def _continues(last: Any, block: Any) -> bool:
+    """Reasoning blocks stream in pieces, and a signature closes one."""
+    return (
+        isinstance(last, dict)
+        and isinstance(block, dict)
+        and last.get("type") in ("thinking", "reasoning.text", "reasoning.summary")
+        and (last["type"], last.get("index")) == (block.get("type"), block.get("index"))
+        and not last.get("signature")
+    )
+
+
+def _usage(sent: Json) -> Usage | None:
+    def count(source: Json, name: str) -> int:
+        return max(int(source.get(name) or 0), 0)
+
+    inward = sent.get("prompt_tokens_details") or {}
+    outward = sent.get("completion_tokens_details") or {}
+    prompt = count(sent, "prompt_tokens")
+    if not prompt:  # no request is empty, so this is a placeholder
+        return None
+    return Usage(
+        input_tokens=prompt,
+        cached_tokens=count(inward, "cached_tokens") or count(sent, "prompt_cache_hit_tokens"),
+        cache_write_tokens=count(inward, "cache_write_tokens")
+        or count(sent, "cache_creation_input_tokens"),
+        # xAI and Gemini bill reasoning, but count it only in the total.
+        output_tokens=max(count(sent, "completion_tokens"), count(sent, "total_tokens") - prompt),
+        reasoning_tokens=count(outward, "reasoning_tokens"),
+    )
+
+
+def _tokens(size: int) -> int:
+    return int(-(-size // BYTES_A_TOKEN))
+
+
+def _string(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _join(pieces: list[str]) -> str:
+    """Also mends a character whose halves came in two chunks."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

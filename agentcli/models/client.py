@@ -1,0 +1,196 @@
+"""The one way to call a model."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+
+from agentcli.config.schema import Config
+from agentcli.errors import ContextOverflowError, ModelError, NoModelError, UsageError
+from agentcli.events import Announced
+from agentcli.models import keys, quirks
+from agentcli.models.attempt import attempt
+from agentcli.models.direct import Direct
+from agentcli.models.failures import Cause, cause_of, explain
+from agentcli.models.model import Caller, Model, Reply, Request
+from agentcli.models.providers import BY_NAME
+from agentcli.models.resolve import resolve
+from agentcli.models.retries import Candidate, Endpoint, Patience, Retries
+from agentcli.models.route import UNUSABLE, Route, RouteError
+
+log = logging.getLogger(__name__)
+
+
+class Models:
+    def __init__(
+        self,
+        config: Config,
+        announce: Callable[[Announced], None],
+        patience: Patience | None = None,
+    ) -> None:
+        self._config = config
+        self._announce = announce
+        self._patience = patience or Patience()
+        self._main = config.model or ("main" if "main" in config.models else None)
+        self._resolved: dict[str, Model] = {}
+        self._quirks: dict[str, quirks.Quirk] = {}
+        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._routes: dict[str, Route] = {}
+        self._endpoints: defaultdict[str, Endpoint] = defaultdict(Endpoint)
+        self._key_variables = keys.key_variables(config)
+        self._secrets: list[str] | None = None
+
+    @property
+    def main(self) -> str:
+        if self._main is None:
+            raise NoModelError(
+                "No model is configured: set a provider's key, or use --model local."
+            )
+        return self._main
+
+    @property
+    def small(self) -> str:
+        """The configured one, else the cheap model of the main one's provider, else the main one."""
+        chosen = self._config.small_model or ("small" if "small" in self._config.models else None)
+        if chosen:
+            return self.main if chosen == "main" else chosen
+        main = self._named(self.main)
+        given = self._config.models.get(main.name)
+        # The cheap model would not get the main one's own endpoint, key or headers.
+        private = given and (given.base_url or given.api_key_env or given.headers)
+        if private or not main.key_required or main.provider not in BY_NAME:
+            return main.name
+        cheap = self._named(BY_NAME[main.provider].small_model)
+        dearer = main.price and cheap.price and cheap.price.output >= main.price.output
+        return main.name if dearer else cheap.name
+
+    def use(self, name: str) -> None:
+        self._main = self.resolve(name).name
+
+    def names(self) -> list[str]:
+        return list(self._config.models)
+
+    def resolve(self, name: str) -> Model:
+        return self._named(self.main if name == "main" else self.small if name == "small" else name)
+
+    def warm(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(UsageError, RouteError):  # reported when the model is first used
+                model = self.resolve(name)
+                self._key(model)
+                self._route(model).warm()
+
+    async def complete(self, request: Request, caller: Caller) -> Reply:
+        candidates = [Candidate(m, self._endpoints[m.endpoint]) for m in request.models]
+        retries = Retries(candidates, self._patience)
+        while candidate := retries.next():
+            model = candidate.model
+            if (wait := candidate.ready_at - time.monotonic()) > 0:
+                why = "rate limit" if candidate.endpoint.cool_at > candidate.retry_at else "retry"
+                async with caller.waiting(f"{why}: {model.name} in {wait:.0f}s"):
+                    await asyncio.sleep(wait)
+            sent = self._quirks.setdefault(model.name, quirks.known(model))
+            try:
+                if reply := await self._try(candidate, sent, request, caller):
+                    candidate.endpoint.answered = True
+                    self._tell_of_fallback(candidates[0], model)
+                    return reply
+            except RouteError as error:
+                error.detail = self.redact(error.detail)
+                log.info("%s failed with %s: %.2000s", model.name, error.status, error.detail)
+                if learnt := quirks.shown_by(error) & ~sent:
+                    self._quirks[model.name] |= learnt
+                elif cause_of(error) is Cause.TOO_LONG:
+                    raise ContextOverflowError(explain(model, error)) from None
+                else:
+                    retries.failed(candidate, error)
+        raise ModelError(" ".join(dict.fromkeys(map(_why_not, candidates))))
+
+    def secret_names(self) -> frozenset[str]:
+        return frozenset(self._key_variables)
+
+    def redact(self, text: str) -> str:
+        if self._secrets is None:
+            self._secrets = keys.secrets(self._config, self._key_variables)
+        for secret in self._secrets:
+            text = text.replace(secret, "[key hidden]")
+        return text
+
+    async def close(self) -> None:
+        routes, self._routes = self._routes, {}
+        await asyncio.gather(*(route.close() for route in routes.values()))
+
+    def _named(self, name: str) -> Model:
+        if name not in self._resolved:
+            self._resolved[name] = model = resolve(name, self._config)
+            if model.key_variable:
+                self._key_variables.add(model.key_variable)
+                self._secrets = None
+        return self._resolved[name]
+
+    async def _try(
+        self, candidate: Candidate, sent: quirks.Quirk, request: Request, caller: Caller
+    ) -> Reply | None:
+        """None if the endpoint began to cool down while this call was waiting."""
+        model = candidate.model
+        key, route = self._key(model), self._route(model)
+        async with self._slot(model, caller):
+            await route.ready(caller)
+            if candidate.ready_at > time.monotonic():
+                return None
+            silence = self._patience.silence
+            return await attempt(
+                request, caller, model=model, route=route, key=key, quirks=sent, silence=silence
+            )
+
+    @asynccontextmanager
+    async def _slot(self, model: Model, caller: Caller) -> AsyncIterator[None]:
+        if model.max_concurrent is None:
+            yield
+            return
+        slots = self._slots.setdefault(model.name, asyncio.Semaphore(model.max_concurrent))
+        held = False
+        try:
+            if slots.locked():
+                async with caller.waiting(f"{model.name} is busy"):
+                    held = await slots.acquire()
+            else:
+                held = await slots.acquire()
+            yield
+        finally:
+            if held:
+                slots.release()
+
+    def _key(self, model: Model) -> str | None:
+        variable = model.key_variable
+        key = keys.find_key(variable) if variable else None
+        if key is None and model.key_required:
+            raise RouteError(UNUSABLE, f"{model.name} needs a key: set {variable}.")
+        if key and not keys.well_formed(key):
+            raise RouteError(UNUSABLE, f"{variable} has a space or a stray character: set it anew.")
+        if key and self._secrets is not None and key not in self._secrets:
+            self._secrets = None  # it may have been saved since
+        return key
+
+    def _route(self, model: Model) -> Route:
+        name = model.id if model.route == "local" else model.route
+        if name not in self._routes:
+            if model.route == "direct":
+                self._routes[name] = Direct()
+            else:
+                from agentcli.models.worker import worker_for
+
+                self._routes[name] = worker_for(model, self._announce)
+        return self._routes[name]
+
+    def _tell_of_fallback(self, primary: Candidate, used: Model) -> None:
+        if used is not primary.model:
+            text = f"{_why_not(primary)} {used.name} answered instead."
+            self._announce(Announced(text, problem=True, topic=f"fallback {primary.model.name}"))
+
+
+def _why_not(candidate: Candidate) -> str:
+    error = candidate.error or candidate.endpoint.busy
+    return explain(candidate.model, error) if error else ""

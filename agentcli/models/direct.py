@@ -1,0 +1,147 @@
+"""The direct route: a streaming POST to a server that speaks OpenAI's chat format."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import msgspec
+
+from agentcli.models.failures import retry_after
+from agentcli.models.model import Caller, Model
+from agentcli.models.route import BROKEN, UNREACHABLE, UNUSABLE, Json, Receive, RouteError
+
+if TYPE_CHECKING:
+    import aiohttp
+
+CONNECT_SECONDS = 10
+MAX_EVENT_BYTES = 32 * 2**20
+_MAX_ERROR_BYTES = 2**16
+_decode = msgspec.json.Decoder(Json).decode
+
+
+class Direct:
+    def __init__(self) -> None:
+        self._http: aiohttp.ClientSession | None = None
+        self._import: asyncio.Future[object] | None = None
+
+    def warm(self) -> None:
+        if self._import is None:
+            loop = asyncio.get_running_loop()
+            self._import = loop.run_in_executor(None, import_module, "aiohttp")
+
+    async def ready(self, caller: Caller) -> None:
+        self.warm()
+        if self._import and not self._import.done():
+            await asyncio.shield(self._import)
+
+    async def stream(self, model: Model, key: str | None, body: Json, receive: Receive) -> None:
+        url, mark, query = str(model.base_url).partition("?")
+        url = f"{url.rstrip('/')}/chat/completions{mark}{query}"
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        body = {"model": model.served_name} | body
+        await self.post(url, headers | model.headers, body, receive)
+
+    async def post(
+        self, url: str, headers: Mapping[str, str], body: Json, receive: Receive
+    ) -> None:
+        """Send JSON, and pass on the server-sent events of the answer."""
+        import aiohttp
+
+        if self._http is None:
+            self._http = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"Content-Type": "application/json", "User-Agent": "agentcli"},
+            )
+        try:
+            # A redirect would carry the conversation and any key header to another host.
+            async with self._http.post(
+                url,
+                data=msgspec.json.encode(body),
+                headers=headers,
+                proxy=_proxy(url),
+                allow_redirects=False,
+            ) as response:
+                await _read(response, receive)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            refused = isinstance(getattr(error, "os_error", None), ConnectionRefusedError)
+            raise RouteError(UNREACHABLE, "connection refused" if refused else str(error)) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise RouteError(BROKEN, type(error).__name__) from None
+        except ValueError:
+            raise RouteError(400, "its base_url or headers cannot be sent") from None
+
+    async def close(self) -> None:
+        if self._http:
+            await self._http.close()
+            self._http = None
+
+
+async def _read(response: "aiohttp.ClientResponse", receive: Receive) -> None:
+    if response.status != 200:
+        text = (await _start_of(response, _MAX_ERROR_BYTES)).decode(errors="replace")
+        detail = text or f"HTTP {response.status}"
+        raise RouteError(response.status, detail, retry_after(response.headers, text))
+    if response.content_type == "text/html":
+        raise RouteError(404, "it answered with a web page")
+    if response.content_type == "application/json":  # a server that does not stream
+        whole = await _start_of(response, MAX_EVENT_BYTES)
+        receive(_events(whole.splitlines()) or [_parse(whole)])
+        return
+    receive([])
+    pending = bytearray()
+    async for data in response.content.iter_any():
+        pending += data
+        if b"\n" in data:
+            *lines, pending = pending.split(b"\n")
+            if events := _events(lines):
+                receive(events)
+        elif len(pending) > MAX_EVENT_BYTES:
+            raise RouteError(UNUSABLE, "The server sent an event over 32 MB: check base_url.")
+    if pending.endswith((b"}", b"]")):
+        receive(_events([pending]))
+
+
+def _events(lines: list[bytes] | list[bytearray]) -> list[Json]:
+    return [
+        {"done": True} if data == b"[DONE]" else _parse(data)
+        for line in lines
+        if line.startswith(b"data:") and (data := line[5:].strip())
+    ]
+
+
+def _parse(data: bytes | bytearray) -> Json:
+    try:
+        return _decode(data)
+    except ValueError:
+        pass
+    try:  # msgspec refuses half a character, which servers that cut text by token do send
+        return dict(json.loads(data.decode(errors="replace")))
+    except (ValueError, TypeError, RecursionError):
+        raise RouteError(BROKEN, "it sent something that is not JSON") from None
+
+
+async def _start_of(response: "aiohttp.ClientResponse", limit: int) -> bytes:
+    try:
+        return await response.content.readexactly(limit)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+
+
+@cache
+def _proxy(url: str) -> str | None:
+    # aiohttp's own trust_env takes two trips to a thread for each call, and sends ~/.netrc.
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    parts = urlsplit(url)
+    if parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc):
+        return None
+    return getproxies().get(parts.scheme)

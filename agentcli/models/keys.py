@@ -1,0 +1,75 @@
+"""Model keys: where they are found, and keeping them out of everything else."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from agentcli.config.home import data_dir
+from agentcli.config.schema import Config
+from agentcli.errors import UsageError
+from agentcli.models.providers import PROVIDERS
+
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_KEY = re.compile(r"[!-~]+")
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
+_SHORTEST_SECRET = 8  # local servers take placeholders such as "ollama", which are ordinary words
+
+
+def find_key(variable: str) -> str | None:
+    """The variable's value, or else the key that was saved under its name."""
+    key = os.environ.get(variable, "").strip()
+    if not key and _VARIABLE.fullmatch(variable) and (path := _folder() / variable).is_file():
+        key = path.read_text("utf-8-sig", errors="replace").strip()
+    return key or None
+
+
+def well_formed(key: str) -> bool:
+    return bool(_KEY.fullmatch(key))
+
+
+def save_key(variable: str, key: str) -> None:
+    """Keep a key in a file that only its owner can read."""
+    key = key.strip()
+    if not _VARIABLE.fullmatch(variable):
+        raise UsageError("A key is saved under the name of a variable, such as OPENAI_API_KEY.")
+    if not well_formed(key):
+        raise UsageError("That is not a key: paste it again, without spaces or line breaks.")
+    try:
+        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=_folder(), prefix=".", delete=False) as file:
+            file.write(key)
+        Path(file.name).replace(_folder() / variable)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot save the key in {_folder()} ({error.strerror}): set {variable} instead."
+        ) from None
+
+
+def key_variables(config: Config) -> set[str]:
+    names = {provider.key_variable for provider in PROVIDERS}
+    names |= {model.api_key_env for model in config.models.values() if model.api_key_env}
+    # litellm also reads these for the providers above, and for Azure and Bedrock.
+    return names | {
+        "ANTHROPIC_AUTH_TOKEN",
+        "GOOGLE_API_KEY",
+        "AZURE_API_KEY",
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_AD_TOKEN",
+        "AWS_BEARER_TOKEN_BEDROCK",
+    }
+
+
+def secrets(config: Config, variables: Iterable[str]) -> list[str]:
+    """Every value to hide, longest first, so that no part of one is left showing."""
+    values = {find_key(variable) or "" for variable in variables}
+    for model in config.models.values():
+        for name, value in model.headers.items():
+            if _SECRET_HEADER.search(name):
+                values.add(value.removeprefix("Bearer "))
+    return sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+
+def _folder() -> Path:
+    return data_dir() / "keys"

@@ -1,0 +1,139 @@
+"""From a name that a person wrote to everything that is known about the model."""
+
+import os
+import re
+from typing import Literal
+from urllib.parse import urlsplit
+
+from agentcli.config.schema import Config, ModelConfig, PriceConfig
+from agentcli.errors import UsageError
+from agentcli.models import embedded, table
+from agentcli.models.model import Model, Price
+from agentcli.models.providers import BY_NAME, compatible_url
+
+USUAL_OUTPUT = 16_000
+_LEAST_OUTPUT = 256
+_LEAST_OUTPUT_WITH_THINKING = 2048
+_FREE = Price(0, 0, 0, 0)
+_OWN_MACHINE = {"local", "ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm"}
+
+
+def resolve(name: str, config: Config) -> Model:
+    given = config.models.get(name) or ModelConfig(name)
+    model_id = _full_id(given, config)
+    provider = model_id.partition("/")[0]
+    route, base_url = _route(name, provider, given)
+    own = provider in _OWN_MACHINE and not model_id.endswith((":cloud", "-cloud"))
+    described = route == "direct" and given.price and given.context_tokens
+    entry = {} if own or described else table.look_up(model_id)
+
+    window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
+    ceiling = min(entry.get("max_output_tokens") or USUAL_OUTPUT, window // 2)
+    output = given.max_output_tokens or max(min(USUAL_OUTPUT, ceiling, window // 4), 1)
+    thinks = given.reasoning_effort or entry.get("supports_reasoning")
+    key_variable = given.api_key_env or _usual_key(provider, given)
+    return Model(
+        name=name,
+        id=model_id,
+        route=route,
+        context_tokens=window,
+        max_output_tokens=output,
+        output_ceiling=given.max_output_tokens or max(ceiling, output),
+        min_output_tokens=min(output, _LEAST_OUTPUT_WITH_THINKING if thinks else _LEAST_OUTPUT),
+        price=_price(given.price) or (_FREE if own else table.price_of(entry)),
+        sees_images=bool(entry.get("supports_vision")),
+        provider=provider,
+        base_url=base_url,
+        key_variable=key_variable,
+        key_required=bool(given.api_key_env) or _needs_key(provider, given),
+        headers=given.headers,
+        text_calls=given.tool_calls == "text" or route == "local",
+        max_concurrent=1 if route == "local" else given.max_concurrent,
+        reasoning_effort=given.reasoning_effort,
+    )
+
+
+def _full_id(given: ModelConfig, config: Config) -> str:
+    """Always `provider/name`."""
+    written = given.id.strip()
+    if written == "local":
+        return "local/"
+    if given.route == "local":
+        return "local/" + written.removeprefix("local/")
+    if given.base_url and "/" not in written and written.partition(":")[0] not in BY_NAME:
+        return f"openai/{written}"
+    written = re.sub(r"^(\w+):", r"\1/", written)
+    if re.fullmatch(r"[\w-]+/.+", written):
+        return written
+    if provider := table.look_up(written).get("litellm_provider"):
+        return f"{provider.partition('-')[0].removesuffix('_converse')}/{written}"
+    raise UsageError(_unknown(written, config))
+
+
+def _unknown(name: str, config: Config) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(name, config.models, 1) or get_close_matches(name, table.ids(), 1, 0.8)
+    guess = f" (did you mean {near[0]!r}?)" if near else ""
+    configured = f"one of {', '.join(config.models)}, or " if config.models else ""
+    return (
+        f"Unknown model {name!r}{guess}: use {configured}`local`, or an id with its provider, "
+        f"such as {BY_NAME['anthropic'].model}."
+    )
+
+
+def _route(
+    name: str, provider: str, given: ModelConfig
+) -> tuple[Literal["direct", "litellm", "local"], str | None]:
+    if provider == "local":
+        if not embedded.available():
+            raise UsageError(embedded.UNAVAILABLE)
+        return "local", None
+    compatible = None if given.route == "litellm" else compatible_url(provider, given.base_url)
+    url = compatible or given.base_url
+    if (url or given.route == "direct") and not _is_web_address(url or ""):
+        raise UsageError(f"Model {name!r} needs a base_url such as http://127.0.0.1:1234/v1.")
+    return given.route or ("direct" if compatible else "litellm"), url
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _usual_key(provider: str, given: ModelConfig) -> str | None:
+    # With a base URL, `openai/` names a format and not a company: OpenAI's key must not go there.
+    if provider == "local" or (provider == "openai" and given.base_url):
+        return None
+    if provider == "gemini" and os.environ.get("GOOGLE_API_KEY"):
+        return "GEMINI_API_KEY" if os.environ.get("GEMINI_API_KEY") else "GOOGLE_API_KEY"
+    return f"{provider.removesuffix('_chat').upper()}_API_KEY"
+
+
+def _needs_key(provider: str, given: ModelConfig) -> bool:
+    if provider == "openai" and compatible_url(provider):
+        return False
+    if provider == "anthropic" and os.environ.get("ANTHROPIC_AUTH_TOKEN"):
+        return False
+    return provider in BY_NAME and not given.base_url
+
+
+def _assumed_window(provider: str) -> int:
+    if provider == "local":
+        return embedded.CONTEXT_TOKENS
+    if provider.startswith("ollama"):
+        # Ollama cuts a longer prompt without a word, so assume its smallest default.
+        length = os.environ.get("OLLAMA_CONTEXT_LENGTH", "")
+        return (int(length) if length.isdecimal() else 0) or 4096
+    return 32_768 if provider in _OWN_MACHINE else 128_000
+
+
+def _price(given: PriceConfig | None) -> Price | None:
+    if given is None:
+        return None
+    cached = given.input if given.cached_input is None else given.cached_input
+    written = given.input if given.cache_write is None else given.cache_write
+    return Price(given.input, given.output, cached, written)
