@@ -51,7 +51,10 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     import difflib
 
-    return next(iter(difflib.get_close_matches(name[:80].lower(), valid, n=1)), None)
+    name = name[:80].lower()
+    close = difflib.get_close_matches(name, valid)
+    # difflib is hard on swapped letters, and would take `modle` for `mode`.
+    return min(close, key=lambda each: sorted(each) != sorted(name), default=None)
 
 
 def _hint(name: str, valid: Iterable[str]) -> str:

@@ -41,7 +41,7 @@ def merge(lower: Settings, upper: Settings) -> Settings:
         if isinstance(below, dict):
             value = below | value if key in NAMED else merge(below, value)
         elif isinstance(below, list | tuple):
-            value = list(dict.fromkeys([*below, *value]))
+            value = [*below, *value]
         merged[key] = value
     return merged
 

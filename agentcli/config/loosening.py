@@ -44,12 +44,21 @@ class Wishes(msgspec.Struct):
 
 def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
     """The project's settings, and all that it asks for which needs trust."""
-    home = places.settings_dir(folder)
+    root, home = project_root(folder), places.settings_dir(folder)
+    found, prompts = Wishes(), places.instruction_files(folder)
+    own = dict(_front_matter(places.profile_files(config_dir() / "agents"))) | user.get(
+        "agents", {}
+    )
+    for entry in own.values():
+        if not places.workspace_files(entry.get("workspace"), config_dir()):
+            prompts += places.workspace_files(entry.get("workspace"), root)
     settings = read_settings(config_file(home)) if home else {}
-    current = msgspec.to_builtins(msgspec.convert(user, Config))
-    found = Wishes({k: v for k, v in leaves(settings) if not _tightens(k, v, current)})
-    prompts = places.instruction_files(folder)
     if home:
+        current = msgspec.to_builtins(msgspec.convert(user, Config))
+        borrowed = not places.real(config_file(home)).is_relative_to(root)
+        for key, value in leaves(settings):
+            if not _tightens(key, value, current) or (borrowed and key[0] in NAMED):
+                found.settings[key] = value
         files = places.profile_files(home / "agents")
         prompts += files
         written = [*_front_matter(files), *settings.get("agents", {}).items()]
@@ -58,19 +67,12 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
             known = () if name == "main" else ("main", "small", "inherit", *current["models"])
             if strange := [model for model in _texts(entry.get("model")) if model not in known]:
                 found.models.setdefault(name, []).extend(strange)
-            if isinstance(workspace := entry.get("workspace"), str):
-                prompts += places.workspace_files(
-                    places.workspace_dir(workspace, home.parent, home)
-                )
-        if names := {name for name, _ in written} | set(settings.get("teams", ())):
-            own = dict(_front_matter(places.profile_files(config_dir() / "agents")))
-            found.replacements = sorted(names & {*own, *current["agents"], *current["teams"]})
-    root = project_root(folder)
-    for path in prompts:
-        target = places.real(path)
-        # A link to .env or .git/config stays inside the project, and is no safer for that.
-        if not (target.is_relative_to(root) and target.suffix.lower() == ".md"):
-            found.files[path] = target
+            prompts += places.workspace_files(entry.get("workspace"), home.parent, home)
+        names = {name for name, _ in written} | set(settings.get("teams", ()))
+        found.replacements = sorted(names & {*own, *current["teams"]})
+    found.files = {
+        path: places.real(path) for path in prompts if not places.is_own_page(path, root)
+    }
     return settings, found
 
 

@@ -1,11 +1,16 @@
 """Where a project keeps its settings, profiles and instructions."""
 
+# os.path answers False for a forbidden or malformed path, where pathlib raises.
+# ruff: noqa: PTH111, PTH112, PTH208
+
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from agentcli.config.home import config_dir, project_root
+from agentcli.errors import UsageError
 
+MAX_ENTRIES = 10_000  # files and folders under agents/
 WORKSPACE_FILES = ("AGENTS.md", "SOUL.md", "TOOLS.md")
 
 
@@ -16,20 +21,26 @@ def settings_dir(folder: Path) -> Path | None:
 
 
 def profile_files(folder: Path) -> list[Path]:
-    """The Markdown files under `folder`. A README and hidden files are not profiles."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        # A folder with workspace files is some profile's workspace.
-        if Path(parent) != folder and workspace_files(Path(parent)):
+    """The Markdown files under `folder`, but for READMEs, hidden files and workspaces."""
+    found, walked, entries = [], set(), 0
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        entries += len(folders) + len(names)
+        if entries > MAX_ENTRIES:
+            raise UsageError(
+                f"{folder} holds over {MAX_ENTRIES:,} files. Keep only profiles in it."
+            )
+        here = Path(parent)
+        if real(here) in walked or (here != folder and set(WORKSPACE_FILES) & set(names)):
             folders.clear()
             continue
+        walked.add(real(here))
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [
-            Path(parent, name)
-            for name in names
+            here / name
+            for name in sorted(names)
             if name.lower().endswith(".md") and not name.lower().startswith((".", "readme."))
         ]
-    return sorted(found)
+    return found
 
 
 def instruction_files(folder: Path) -> list[Path]:
@@ -41,14 +52,21 @@ def instruction_file(folder: Path) -> list[Path]:
     return _named(folder, ("AGENTS.md", "CLAUDE.md"))[:1]
 
 
-def workspace_files(folder: Path) -> list[Path]:
-    return _named(folder, WORKSPACE_FILES)
+def workspace_files(written: object, *bases: Path) -> list[Path]:
+    """The files of a profile's `workspace`, from the first of `bases` that has any."""
+    if not isinstance(written, str) or "\0" in written:
+        return []
+    relative = os.path.expanduser(written.replace("\\", "/"))
+    return next(filter(None, (_named(base / relative, WORKSPACE_FILES) for base in bases)), [])
 
 
-def workspace_dir(written: str, *bases: Path) -> Path:
-    """A profile's `workspace`, under the first of `bases` that has it."""
-    tried = [base / os.path.expanduser(written.replace("\\", "/")) for base in bases]
-    return next(filter(os.path.isdir, tried), tried[0])
+def is_own_page(path: Path, root: Path) -> bool:
+    """Whether `path` really is a Markdown file of the project, and no link to something else.
+
+    A link to .env or .git/config stays inside the project, and is no safer for that.
+    """
+    target = real(path)
+    return target.is_relative_to(root) and target.suffix.lower() == ".md"
 
 
 def real(path: Path) -> Path:
@@ -64,7 +82,7 @@ def _descent(folder: Path) -> list[Path]:
 def _named(folder: Path, wanted: tuple[str, ...]) -> list[Path]:
     """Letter case is ignored, so that a project reads the same on Linux as on macOS."""
     present: dict[str, str] = {}
-    with suppress(OSError, ValueError):
+    with suppress(OSError):
         present = {name.lower(): name for name in sorted(os.listdir(folder), reverse=True)}
     paths = (folder / present[name.lower()] for name in wanted if name.lower() in present)
     return list(filter(os.path.isfile, paths))

@@ -1,15 +1,16 @@
 """Every profile and team that a session can run, from wherever it was written."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from agentcli.config import places
 from agentcli.config.check import suggest
 from agentcli.config.files import read_markdown
-from agentcli.config.home import config_dir
+from agentcli.config.home import config_dir, project_root
 from agentcli.config.layers import config_file, read_settings
 from agentcli.config.loosening import Wishes, profile_name
 from agentcli.config.schema import Config
@@ -38,6 +39,41 @@ class Catalog(Struct, frozen=True):
         return found
 
 
+class Layer(Struct, frozen=True):
+    """One place that profiles are written in, and what is held back from it."""
+
+    folder: Path
+    bases: tuple[Path, ...] = ()  # where a relative `workspace` is looked for
+    held: Wishes = field(default_factory=Wishes)
+
+    def files(self) -> Iterator[Profile]:
+        for path in places.profile_files(self.folder):
+            try:
+                self._refuse_held([path], str(path))
+                keys, body = read_markdown(path)
+            except UsageError as error:
+                yield _broken(path.stem, str(path), error)
+            else:
+                yield self.profile(Written(profile_name(path, keys), str(path), keys, body))
+
+    def profile(self, written: Written) -> Profile:
+        workspace = places.workspace_files(written.keys.get("workspace"), *self.bases)
+        try:
+            self._refuse_held(workspace, written.source)
+            profile = make_profile(replace(written, workspace=tuple(workspace)))
+        except UsageError as error:
+            return _broken(written.name, written.source, error)
+        if models := self.held.models.get(written.name):
+            problem = f"{written.source}: it chooses the model {', '.join(models)}, {_NEEDS_TRUST}"
+            return replace(profile, problems=(*profile.problems, problem), broken=True)
+        return profile
+
+    def _refuse_held(self, files: list[Path], source: str) -> None:
+        for path in files:
+            if path in self.held.files:
+                raise UsageError(f"{source}: it reads {self.held.files[path]}, {_NEEDS_TRUST}")
+
+
 def load_catalog(config: Config, folder: Path) -> Catalog:
     """Built-in profiles, then the user's, then the project's: the later takes the name."""
     user, home, held = config_dir(), places.settings_dir(folder), held_back(folder)
@@ -47,53 +83,25 @@ def load_catalog(config: Config, folder: Path) -> Catalog:
         theirs = name in project.get(section, ()) and name not in held.replacements
         return home if home and theirs else user
 
-    def layer(place: Path, bases: tuple[Path, ...], held: Wishes) -> dict[str, Profile]:
-        found = _by_name(_files(place / "agents", bases, held))
-        for name, keys in config.agents.items():
-            if origin("agents", name) == place:
-                written = Written(name, str(config_file(place)), keys, bases, key=f"agents.{name}")
-                found[name] = _profile(written, held)
+    def written_in(place: Path, bases: tuple[Path, ...], held: Wishes) -> dict[str, Profile]:
+        layer, source = Layer(place / "agents", bases, held), str(config_file(place))
+        configured = (
+            layer.profile(Written(name, source, keys, key=f"agents.{name}"))
+            for name, keys in config.agents.items()
+            if origin("agents", name) == place
+        )
+        found = _by_name(itertools.chain(configured, layer.files()))
         return {name: each for name, each in found.items() if name not in held.replacements}
 
-    packaged = _files(Path(__file__).with_name("builtin"), (), Wishes())
+    packaged = Layer(Path(__file__).with_name("builtin")).files()
     profiles = {profile.name: replace(profile, source=BUILT_IN) for profile in packaged}
-    # The user's own workspace is never looked for in a project that they have not vouched for.
-    profiles |= layer(user, (user,), Wishes())
+    root = project_root(folder)
+    supplied = {path: real for path, real in held.files.items() if not path.is_relative_to(user)}
+    profiles |= written_in(user, (user, root), Wishes(files=supplied))
     if home:
-        profiles |= layer(home, (home.parent, home), held)
+        profiles |= written_in(home, (home.parent, home), held)
     sources = {name: str(config_file(origin("teams", name))) for name in config.teams}
     return Catalog(profiles, make_teams(config.teams, sources, profiles))
-
-
-def _files(folder: Path, bases: tuple[Path, ...], held: Wishes) -> Iterator[Profile]:
-    for path in places.profile_files(folder):
-        try:
-            _refuse_held([path], str(path), held)
-            keys, body = read_markdown(path)
-        except UsageError as error:
-            yield _broken(path.stem, str(path), error)
-        else:
-            yield _profile(Written(profile_name(path, keys), str(path), keys, bases, body), held)
-
-
-def _profile(written: Written, held: Wishes) -> Profile:
-    try:
-        if isinstance(workspace := written.keys.get("workspace"), str):
-            files = places.workspace_files(places.workspace_dir(workspace, *written.bases))
-            _refuse_held(files, written.source, held)
-        profile = make_profile(written)
-    except UsageError as error:
-        return _broken(written.name, written.source, error)
-    if models := held.models.get(written.name):
-        problem = f"{written.source}: it chooses the model {', '.join(models)}, {_NEEDS_TRUST}"
-        return replace(profile, problems=(*profile.problems, problem), broken=True)
-    return profile
-
-
-def _refuse_held(files: list[Path], source: str, held: Wishes) -> None:
-    for path in files:
-        if path in held.files:
-            raise UsageError(f"{source}: it reads {held.files[path]}, {_NEEDS_TRUST}")
 
 
 def _broken(name: str, source: str, error: UsageError) -> Profile:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from agentcli.config import places
 from agentcli.config.check import checked, nearest, suggest
 from agentcli.config.files import read_text
+from agentcli.config.places import WORKSPACE_FILES
 from agentcli.config.schema import Amount, Count, Section
 from agentcli.errors import UsageError
 from agentcli.profiles.profile import Profile, Toolset
@@ -55,9 +55,9 @@ class Written(msgspec.Struct, frozen=True):
     name: str
     source: str
     keys: dict[str, Any]
-    bases: tuple[Path, ...]  # where a relative `workspace` is looked for
     body: str = ""
     key: str = ""  # its place in a config file
+    workspace: tuple[Path, ...] = ()  # the files that its `workspace` key leads to
 
 
 def make_profile(written: Written) -> Profile:
@@ -125,15 +125,12 @@ def _toolset(entry: ToolsetEntry, source: str) -> Toolset:
 
 
 def _workspace_texts(entry: Entry, written: Written) -> list[str]:
-    if entry.workspace is None:
-        return []
-    folder = places.workspace_dir(entry.workspace, *written.bases)
-    if not (files := places.workspace_files(folder)):
+    if entry.workspace is not None and not written.workspace:
         raise UsageError(
-            f"{written.source}: the workspace {folder} has none of "
-            f"{', '.join(places.WORKSPACE_FILES)}. Add one, or correct the path."
+            f"{written.source}: the workspace `{entry.workspace}` is not a folder with any of "
+            f"{', '.join(WORKSPACE_FILES)}. Correct the path, or add one of them."
         )
-    return [text for path in files if not _is_blank(text := read_text(path).strip())]
+    return [text for path in written.workspace if not _is_blank(text := read_text(path).strip())]
 
 
 def _is_blank(text: str) -> bool:

@@ -1,0 +1,48 @@
+# Needs only Python 3.11 or later. `make run ARGS='--model local'` passes options on.
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test test-slow lint bench setup constraints
+
+run: $(VENV)/.has-app
+	@$(BIN)/agentcli $(ARGS)
+
+test: setup
+	$(BIN)/pytest -n 2 $(ARGS)
+
+# Downloads a real model, and runs it.
+test-slow: setup
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict agentcli
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m bench $(ARGS)
+
+setup: $(VENV)/.has-dev
+
+# Pins for every platform and Python version. ARGS=--upgrade moves them forward.
+constraints: $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "agentcli needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-app: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing agentcli into $(VENV). The first time takes a minute or two."
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.has-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing agentcli and its test tools into $(VENV)."
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(VENV)/.has-app

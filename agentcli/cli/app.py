@@ -1,0 +1,116 @@
+"""The commands. Each imports what it needs when it runs, so that none pays for another."""
+
+import os
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Context, Option
+
+from agentcli.cli.flags import options_of, with_flags
+from agentcli.cli.streams import out, tell
+from agentcli.errors import UsageError
+
+app = typer.Typer(
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+sessions = typer.Typer(help="Saved sessions.", no_args_is_help=True)
+app.add_typer(sessions, name="sessions")
+
+AsJson = Annotated[bool, Option("--json", help="Print a JSON list.")]
+Prompt = Annotated[str | None, Argument(help="The first message.")]
+
+
+@app.callback(invoke_without_command=True)
+@with_flags
+def start(
+    context: Context,
+    version: Annotated[bool, Option("--version", help="Print the version and exit.")] = False,
+) -> None:
+    """A terminal coding agent built around subagents. With no command, it opens the chat."""
+    if version:
+        from importlib import metadata
+
+        out(f"agentcli {metadata.version('agentcli')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        _chat(context, None)
+
+
+@app.command()
+@with_flags
+def chat(context: Context, prompt: Prompt = None) -> None:
+    """Open the chat."""
+    _chat(context, prompt)
+
+
+@app.command()
+@with_flags
+def run(
+    context: Context,
+    prompt: Prompt = None,
+    output: Annotated[
+        Literal["text", "json", "events"],
+        Option("--output", "-o", help="The answer alone, one JSON object, or JSON Lines."),
+    ] = "text",
+    stdin: Annotated[
+        bool, Option("--stdin", help="Wait for piped input, however late it starts.")
+    ] = False,
+) -> None:
+    """Work without the screen. Piped input is added to the prompt.
+
+    Exit codes: 0 completed, 1 failed, 2 bad usage or config, 3 stopped by a limit,
+    130 interrupted.
+    """
+    from agentcli.cli.headless import run_headless
+    from agentcli.cli.prompt import whole_prompt
+
+    options = options_of(context)
+    resuming = options.continue_last or options.resume is not None
+    text = whole_prompt(_text(prompt), resuming=resuming, wait=stdin)
+    raise typer.Exit(run_headless(options, text, output))
+
+
+@app.command()
+def agents(
+    context: Context,
+    as_json: AsJson = False,
+    trust: Annotated[bool, Option("--trust", help="Trust this folder's config.")] = False,
+) -> None:
+    """List every profile and team, where it came from, and any fault in its file."""
+    from agentcli.cli.agents import list_agents
+
+    if trust:
+        context.obj["trust"] = True
+    list_agents(options_of(context), as_json=as_json)
+
+
+@sessions.command("list")
+def sessions_list(
+    context: Context,
+    everywhere: Annotated[bool, Option("--all", help="Include other folders.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List this folder's sessions, the latest first."""
+    from agentcli.cli.sessions import list_sessions
+
+    list_sessions(None if everywhere else options_of(context).folder, as_json=as_json)
+
+
+def _chat(context: Context, prompt: str | None) -> None:
+    options = options_of(context)
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UsageError('The chat needs a terminal. In a script or a pipe, use agentcli run "…".')
+
+    from agentcli.cli.stats import session_stats
+    from agentcli.tui.chat import run_chat
+
+    if farewell := run_chat(options, _text(prompt) or None):
+        tell(session_stats(farewell.session_id, farewell.stats))
+
+
+def _text(argument: str | None) -> str:
+    """Bytes that are not UTF-8 arrive as lone surrogates, which nothing can store or send."""
+    return os.fsencode(argument or "").decode(errors="replace").strip()

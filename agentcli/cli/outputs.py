@@ -1,0 +1,145 @@
+"""The three forms of `run --output`. Stdout has only the form; the rest goes to stderr."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from agentcli import events
+from agentcli.cli.streams import out, out_json, tell
+from agentcli.events import ROOT, Event, RunInfo, Spend, Status
+from agentcli.messages import Role
+from agentcli.runtime.session import Session
+from agentcli.text import duration, money, one_line
+
+_WIDTH = 300  # of a line of progress
+_TOPIC_SECONDS = 2.0  # between lines on one topic, which a screen would redraw in place
+
+
+class Output:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._told: dict[str, float] = {}
+
+    def begin(self) -> None:
+        pass
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, events.Announced):
+            last = self._told.get(event.topic, -_TOPIC_SECONDS)
+            if event.problem or not event.topic or time.monotonic() - last >= _TOPIC_SECONDS:
+                self._told[event.topic] = time.monotonic()
+                tell(event.text)
+
+    def end(self, status: Status) -> None:
+        out_json(summary(self.session, status))
+
+
+class EventOutput(Output):
+    def begin(self) -> None:
+        out_json({"type": "session", "session": self.session.id})
+
+    def show(self, event: Event) -> None:
+        out_json(msgspec.to_builtins(event))
+
+    def end(self, status: Status) -> None:
+        out_json({"type": "result"} | summary(self.session, status))
+
+
+class TextOutput(Output):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._live = {run.id for run in session.runs() if run.status.live}
+        self._answered = False  # a resumed session's old answer is not this run's
+
+    def show(self, event: Event) -> None:
+        match event:
+            case events.ToolStarted(run, _, title):
+                _progress(run, f"▸ {title}")
+            case events.MessageAdded(run, message) if message.failed:
+                _progress(run, f"✗ {message.text}")
+            case events.MessageAdded(run, message) if (
+                run == ROOT and message.role is Role.ASSISTANT
+            ):
+                self._answered |= bool(message.text)
+                if message.calls and message.text.strip():
+                    _progress(run, message.text)
+            case events.NoticePosted(notice) if notice.kind is events.NoticeKind.ALERT:
+                _progress(notice.run, f"! {notice.severity}: {notice.text}")
+            case events.RunChanged(info) if info.id != ROOT:
+                self._show_run(info)
+            case _:
+                super().show(event)
+
+    def end(self, status: Status) -> None:
+        if self._answered and (answer := self.session.run(ROOT).result):
+            out(answer)
+        for run in self.session.runs():
+            if run.status is Status.SLEEPING and run.wake_at:
+                when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(run.wake_at))
+                tell(
+                    f"{run.id} is due at {when}. agentcli run --resume {self.session.id} wakes it."
+                )
+
+    def _show_run(self, run: RunInfo) -> None:
+        if run.status.live and run.id not in self._live:
+            self._live.add(run.id)
+            _progress(run.id, f"● {run.agent}: {run.title}")
+        elif not run.status.live and run.id in self._live:
+            self._live.remove(run.id)
+            end = "✓ completed" if run.status is Status.COMPLETED else f"✗ {run.status}"
+            facts = (end, duration(run.seconds), money(run.tree), run.activity)
+            _progress(run.id, " · ".join(filter(None, facts)))
+
+
+OUTPUTS: dict[str, type[Output]] = {"text": TextOutput, "json": Output, "events": EventOutput}
+
+
+def summary(session: Session, status: Status) -> dict[str, Any]:
+    root, stats = session.run(ROOT), session.stats()
+    return {
+        "session": session.id,
+        "status": status,
+        "reason": "" if status is Status.COMPLETED else root.activity,
+        "text": root.result,
+        "stats": _spend(stats.total)
+        | {
+            "models": {name: _spend(spend) for name, spend in stats.models.items()},
+            "estimated_saving_usd": round(stats.saved_usd, 8),
+        },
+        "runs": [_run(run) for run in session.runs() if run.id != ROOT],
+    }
+
+
+def _run(run: RunInfo) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "parent": run.parent,
+        "agent": run.agent,
+        "status": run.status,
+        "reason": "" if run.status is Status.COMPLETED else run.activity,
+        "model": run.model,
+        **_spend(run.own),
+        "seconds": round(run.seconds, 3),
+        "wake_at": run.wake_at,
+        "files_changed": run.receipt.files_changed,
+        "commands": msgspec.to_builtins(run.receipt.commands),
+        "citations": msgspec.to_builtins(run.receipt.citations),
+        "result": run.result,
+    }
+
+
+def _spend(spend: Spend) -> dict[str, Any]:
+    return {
+        "turns": spend.turns,
+        "input_tokens": spend.input_tokens,
+        "cached_tokens": spend.cached_tokens,
+        "output_tokens": spend.output_tokens,
+        "cost_usd": None if spend.unpriced and not spend.cost_usd else round(spend.cost_usd, 8),
+        "price_unknown": spend.unpriced,
+        "tokens_estimated": spend.estimated,
+    }
+
+
+def _progress(run_id: str, text: str) -> None:
+    tell(("" if run_id == ROOT else f"  {run_id} ") + one_line(text, _WIDTH))
