@@ -1,0 +1,208 @@
+"""The pieces of a transcript. Each is laid out when it first comes into view, then cached."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textual.strip import Strip
+
+from agentcli.events import RunInfo, Status
+from agentcli.messages import Message, ToolCall
+from agentcli.text import count, plain
+from agentcli.tui import labels
+from agentcli.tui.lines import BLANK, BOLD, ITALIC, PLAIN, fit, hang, indent, line, shade, wrap
+from agentcli.tui.themes import Palette
+
+if TYPE_CHECKING:
+    from agentcli.tui.markdown import Markdown
+
+LIVE_OUTPUT = 4_000  # characters of a running command's output that are kept for the screen
+
+
+class Block:
+    def __init__(self) -> None:
+        self.unfolded = False
+        self.gap = True  # a blank line above
+        self._key: tuple[int, Palette, bool] | None = None
+        self._rows: list[Strip] = []
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        raise NotImplementedError
+
+    def lines(self, width: int, palette: Palette) -> list[Strip]:
+        if self._key != (width, palette, self.unfolded):
+            self._key = width, palette, self.unfolded
+            rows = self.lay_out(width, palette)
+            self._rows = [BLANK, *rows] if rows and self.gap else rows
+        return self._rows
+
+    def changed(self) -> None:
+        self._key = None
+
+    def forget(self) -> None:
+        self._key, self._rows = None, []
+
+    def fold(self, rows: list[Strip], keep: int, palette: Palette) -> list[Strip]:
+        if self.unfolded or len(rows) <= keep + 1:
+            return rows
+        more = f"… {count(len(rows) - keep, 'more line')} (Ctrl+O)"
+        return [*rows[:keep], line((more, palette.muted))]
+
+
+class Drawn(Block):
+    """Lines from a function, for what a command shows."""
+
+    def __init__(self, draw: Callable[[int, Palette], list[Strip]]) -> None:
+        super().__init__()
+        self._draw = draw
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        return self._draw(width, palette)
+
+
+class Said(Block):
+    """What the person wrote, or the goal that a parent set."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        rows = self.fold(wrap([(self.text, PLAIN)], width - 2), 12, palette)
+        return shade(indent(rows, ("› ", palette.accent + BOLD)), width, palette.surface)
+
+
+class Note(Block):
+    """The program's own words."""
+
+    def __init__(self, text: str, *, problem: bool = False, keep: int = 12) -> None:
+        super().__init__()
+        self.text, self.problem, self.keep = text, problem, keep
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        marker, style = ("✗ ", palette.error) if self.problem else ("· ", palette.muted)
+        rows = wrap([(self.text.strip(), style)], width - 2)
+        return indent(self.fold(rows, self.keep, palette), (marker, style))
+
+
+class Reply(Block):
+    def __init__(self, text: str = "", *, streaming: bool = False) -> None:
+        super().__init__()
+        self.text, self.streaming = text, streaming
+        self._layout: Markdown | None = None
+
+    def write(self, text: str) -> None:
+        self.text += text
+        self.changed()
+
+    def finish(self, text: str) -> None:
+        if not text.startswith(self.text):
+            self._layout = None
+        self.text, self.streaming = text, False
+        self.changed()
+
+    def forget(self) -> None:
+        super().forget()
+        self._layout = None
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        layout = self._layout
+        if layout is None or (layout.width, layout.palette) != (width, palette):
+            layout = self._layout = _markdown(width, palette)
+        return layout.lines(self.text, streaming=self.streaming)
+
+
+class Reasoning(Reply):
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        if not (text := self.text.strip()):
+            return []
+        style = palette.muted + ITALIC
+        if self.unfolded:
+            return hang(("▾ ", palette.muted), [(text, style)], width)
+        # While it streams, the newest line shows that it is getting somewhere.
+        glimpse = text.rpartition("\n")[2] if self.streaming else text
+        return [fit(width, [("▸ Thinking  ", palette.muted), (glimpse[: 2 * width], style)])]
+
+
+class Call(Block):
+    """A tool call with its live output, and then its result or its diff."""
+
+    def __init__(self, call: ToolCall) -> None:
+        super().__init__()
+        self.call = call
+        self.output = ""
+        self.result: Message | None = None
+
+    def progress(self, text: str) -> None:
+        self.output = (self.output + text)[-LIVE_OUTPUT:]
+        self.changed()
+
+    def finish(self, result: Message) -> None:
+        self.result, self.output = result, ""
+        self.changed()
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        from agentcli.tools.titles import title
+
+        result = self.result
+        if result is None:
+            marker = "○ ", palette.accent
+        elif result.failed:
+            marker = "✗ ", palette.error
+        else:
+            marker = "▾ " if self.unfolded else "▸ ", palette.muted
+        tool, _, subject = title(self.call).partition(" ")
+        head = [marker, (tool, BOLD), (f" {subject}", PLAIN)]
+        summary = [(f"  {result.summary}", palette.muted)] if result and result.summary else []
+        fits = line(*head, *summary).cell_length <= width
+        first = line(*head, *summary) if fits else fit(width, head, summary)
+        return [first, *indent(self._body(width - 2, palette), ("  ", PLAIN))]
+
+    def _body(self, width: int, palette: Palette) -> list[Strip]:
+        from agentcli.tui.code import diff_lines
+
+        def quoted(text: str) -> list[Strip]:
+            bar = ("│ ", palette.border)
+            text = plain(text.replace("\r\n", "\n").replace("\r", "\n")).strip("\n")
+            return indent(wrap([(text, palette.muted)], width - 2), bar, bar) if text else []
+
+        result = self.result
+        if result is None:
+            return quoted(self.output)[-5:]
+        if result.diff:
+            return self.fold(diff_lines(result.diff, width, palette), 16, palette)
+        if self.unfolded:
+            return [*wrap([(self.call.arguments, palette.muted)], width), *quoted(result.text)]
+        if self.call.name == "bash":
+            # A command says how it went at its end.
+            rows = quoted(result.text)
+            more = line((f"… {count(len(rows) - 4, 'earlier line')} (Ctrl+O)", palette.muted))
+            return rows if len(rows) <= 5 else [more, *rows[-4:]]
+        return self.fold(quoted(result.text), 3, palette) if result.failed else []
+
+
+class Report(Block):
+    """A subagent's result under its receipt."""
+
+    def __init__(self, run: RunInfo) -> None:
+        super().__init__()
+        self.run = run
+
+    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+        run = self.run
+        head = [(labels.name(run), BOLD), (f" · {labels.summary(run)}", palette.muted)]
+        body = self.fold(_markdown(width - 2, palette).lines(run.result), 8, palette)
+        if run.status is not Status.COMPLETED and run.activity:
+            body = wrap([(run.activity, palette.warning)], width - 2) + body
+        if self.unfolded:
+            body += wrap([("\n".join(labels.receipt_lines(run)), palette.muted)], width - 2)
+        bar = ("│ ", palette.border)
+        return hang(labels.mark(run, palette), head, width) + indent(body, bar, bar)
+
+
+def _markdown(width: int, palette: Palette) -> Markdown:
+    # The parser and Pygments are too slow to import before the first frame.
+    from agentcli.tui.markdown import Markdown
+
+    return Markdown(width, palette)

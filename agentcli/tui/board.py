@@ -1,0 +1,80 @@
+"""What the screen knows of the session, kept up to date from its events."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from agentcli import events
+from agentcli.events import ROOT, Event, Notice, Question, RunInfo, Status
+from agentcli.tui.thread import Thread
+
+
+class Board:
+    def __init__(self) -> None:
+        self.runs: dict[str, RunInfo] = {}
+        self.children: dict[str | None, list[str]] = {}
+        self.questions: dict[int, Question] = {}
+        self.notices: dict[int, Notice] = {}
+        self.busy_since = 0.0  # when the chat's present turn began
+        # Only the chat and the run in view have a thread. The others cost nothing to stream.
+        self.main = self.thread = Thread(ROOT, self.runs)
+
+    @property
+    def viewed(self) -> RunInfo | None:
+        return self.runs.get(self.thread.run_id)
+
+    @property
+    def busy(self) -> bool:
+        return ROOT in self.runs and self.runs[ROOT].status.live
+
+    @property
+    def unread(self) -> int:
+        return len(self.questions) + sum(not notice.read for notice in self.notices.values())
+
+    def live_subagents(self) -> list[RunInfo]:
+        return [run for run in self.runs.values() if run.status.live and run.id != ROOT]
+
+    def lineage(self, run_id: str | None) -> Iterator[RunInfo]:
+        """The run and its ancestors, nearest first."""
+        while run_id in self.runs:
+            yield self.runs[run_id]
+            run_id = self.runs[run_id].parent
+
+    def read_notices(self, run_id: str) -> list[int]:
+        """Mark a run's notices as read, and return the ids of those that were not."""
+        unread = [each for each in self.notices.values() if each.run == run_id and not each.read]
+        self.notices.update((each.id, replace(each, read=True)) for each in unread)
+        return [each.id for each in unread]
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case events.RunChanged():
+                self._update(event.run)
+            case events.QuestionAsked():
+                self.questions[event.question.id] = event.question
+            case events.QuestionClosed():
+                self.questions.pop(event.id, None)
+            case events.NoticePosted():
+                self.notices[event.notice.id] = event.notice
+            case events.Announced():
+                self.thread.announce(event.text, problem=event.problem, topic=event.topic)
+            case _ if thread := self._thread_of(getattr(event, "run", "")):
+                thread.apply(event)
+
+    def _thread_of(self, run_id: str) -> Thread | None:
+        return next((each for each in (self.main, self.thread) if each.run_id == run_id), None)
+
+    def _update(self, run: RunInfo) -> None:
+        before = self.runs.get(run.id)
+        self.runs[run.id] = run
+        if before is None:
+            self.children.setdefault(run.parent, []).append(run.id)
+        was_live = before is not None and before.status.live
+        if run.id == ROOT and run.status.live and not was_live:
+            self.busy_since = time.time()
+        if was_live and not run.status.live and (thread := self._thread_of(run.id)):
+            thread.end_streams()
+            if run.id == ROOT and run.status is not Status.COMPLETED:
+                stopped = run.status in (Status.CANCELLED, Status.INTERRUPTED)
+                thread.announce(run.activity or run.status.value, problem=not stopped)

@@ -1,0 +1,80 @@
+"""A widget that is a list of lines, and repaints only those that changed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from agentcli.tui.lines import BLANK, PLAIN, line
+
+if TYPE_CHECKING:
+    from agentcli.tui.app import ChatApp
+    from agentcli.tui.themes import Palette
+
+_MARGIN = line((" ", PLAIN))
+
+
+class Canvas(Widget):
+    """Subclasses write `draw`. CSS gives them a size and nothing else: no border or padding."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[Strip] = []
+        # By the identity of the line, which the value keeps alive. Strips cache their own
+        # escape codes, so a line that only scrolls costs almost nothing to paint again.
+        self._painted: dict[int, tuple[Strip, Strip]] = {}
+        self._painted_for: tuple[int, Palette] | None = None
+
+    @property
+    def chat(self) -> ChatApp:
+        return cast("ChatApp", self.app)
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        """The lines from the top. `width` leaves out a margin of one cell on each side."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        width, palette = self.size.width, self.chat.palette
+        if not width:
+            return
+        before, self.rows = self.rows, self.draw(width - 2, palette)
+        if self._painted_for != (width, palette):
+            self._painted_for, self._painted = (width, palette), {}
+            self.refresh()
+        elif changed := [
+            y
+            for y in range(max(len(before), len(self.rows)))
+            if before[y : y + 1] != self.rows[y : y + 1]
+        ]:
+            self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
+        if len(self._painted) > 4 * len(self.rows):
+            self._painted = {
+                id(row): self._painted[id(row)] for row in self.rows if id(row) in self._painted
+            }
+
+    def set_height(self, height: int) -> None:
+        self.styles.height = height
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def render_line(self, y: int) -> Strip:
+        return self._paint(y)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return [self._paint(y).crop(crop.x, crop.right) for y in crop.line_range]
+
+    def _paint(self, y: int) -> Strip:
+        row = self.rows[y] if y < len(self.rows) else BLANK
+        if id(row) not in self._painted:
+            strip = Strip.join([_MARGIN, row]).adjust_cell_length(self.size.width, PLAIN)
+            strip = strip.apply_style(self.chat.palette.base)
+            for line_filter in self.get_line_filters():
+                strip = strip.apply_filter(line_filter, self.background_colors[1])
+            self._painted[id(row)] = row, strip
+        return self._painted[id(row)][1]

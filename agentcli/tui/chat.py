@@ -1,0 +1,48 @@
+"""Run the chat screen. However it ends, the terminal is restored and the session saved."""
+
+import asyncio
+import signal
+import sys
+
+from msgspec import Struct
+
+from agentcli.config.load import load_config
+from agentcli.config.options import Options
+from agentcli.errors import UsageError
+from agentcli.events import Stats
+from agentcli.tui.app import ChatApp
+from agentcli.tui.themes import DEFAULT, load_palette
+
+
+class Farewell(Struct, frozen=True):
+    session_id: str
+    stats: Stats
+
+
+def run_chat(options: Options, prompt: str | None) -> Farewell | None:
+    """Blocks until the person leaves. None when nothing was said."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageError("The chat needs a terminal. In a script or a pipe, use `agentcli run`.")
+    return asyncio.run(_chat(options, prompt))
+
+
+async def _chat(options: Options, prompt: str | None) -> Farewell | None:
+    palette = load_palette(load_config(options).theme or DEFAULT)
+    if sys.platform == "win32":
+        app = ChatApp(options, palette, prompt)
+    else:
+        from agentcli.tui.driver import Terminal
+
+        app = ChatApp(options, palette, prompt, Terminal)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, app.exit)
+    try:
+        await app.run_async()
+    finally:
+        if session := getattr(app, "session", None):
+            await session.close()
+    if app.failure:
+        raise app.failure
+    if not app.ready or not (len(app.board.runs) > 1 or app.board.main.spoken):
+        return None
+    return Farewell(app.session.id, app.session.stats())

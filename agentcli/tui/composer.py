@@ -1,0 +1,163 @@
+"""Where the person writes, and the menu of commands above it."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.binding import Binding
+from textual.strip import Strip
+from textual.widgets import TextArea
+
+from agentcli.text import count, plain
+from agentcli.tui.canvas import Canvas
+from agentcli.tui.commands import completions
+from agentcli.tui.history import History
+from agentcli.tui.lines import fit, shade
+from agentcli.tui.themes import Palette
+
+if TYPE_CHECKING:
+    from agentcli.tui.app import ChatApp
+
+FOLD_LINES, FOLD_CHARACTERS = 20, 4_000  # a longer paste shows as a label until it is sent
+MAX_HEIGHT = 8
+MENU_HEIGHT = 8
+
+_LABEL = re.compile(r"\[paste \d+: [\d,]+ lines?\]")
+_EDITING = {each.key: each.action for each in Binding.make_bindings(TextArea.BINDINGS)}
+
+
+class Menu(Canvas):
+    def __init__(self) -> None:
+        super().__init__()
+        self.choices: list[tuple[str, str]] = []  # a whole command line, and what it does
+        self.cursor = 0
+
+    def offer(self, choices: list[tuple[str, str]]) -> None:
+        if choices != self.choices:
+            self.choices, self.cursor = choices, 0
+            self.display = bool(choices)
+            self.set_height(min(len(choices), MENU_HEIGHT))
+            self.redraw()
+
+    def move(self, step: int) -> None:
+        self.cursor = (self.cursor + step) % len(self.choices)
+        self.redraw()
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        rows = []
+        for number, (text, meaning) in enumerate(self.choices):
+            chosen = number == self.cursor
+            name = f"{'›' if chosen else ' '} {text:13} ", palette.accent
+            row = fit(width, [name, (meaning, palette.muted)])
+            rows += shade([row], width, palette.selection if chosen else palette.surface)
+        return rows[max(0, self.cursor + 1 - MENU_HEIGHT) :]
+
+
+class Composer(TextArea):
+    def __init__(self, menu: Menu) -> None:
+        super().__init__(compact=True, highlight_cursor_line=False)
+        self.cursor_blink = False  # no timer runs while idle
+        self.match_cursor_bracket = False
+        self.menu = menu
+        self._sent = History()
+        self._pastes: dict[str, str] = {}
+
+    @property
+    def chat(self) -> ChatApp:
+        return cast("ChatApp", self.app)
+
+    @property
+    def message(self) -> str:
+        return _LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), self.text)
+
+    def write(self, text: str) -> None:
+        self.load_text(self._folded(text))
+        self.move_cursor(self.document.end)
+
+    def submit(self) -> None:
+        if text := self.message.strip("\n") if self.text.strip() else "":
+            self.write("")
+            self._sent.add(text)
+            self.chat.submit(text)
+
+    async def on_key(self, event: events.Key) -> None:
+        # Textual runs a binding only after its key has bubbled up to the app. By then, keys that
+        # arrived in the same burst are already in the text, so they are all handled here.
+        if await self._press(event.key):
+            event.stop()
+            event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.prevent_default()
+        self._type(self._folded(re.sub(r"\r\n?", "\n", event.text)))
+
+    def on_text_area_changed(self, event: TextArea.Changed) -> None:
+        event.stop()
+        self.menu.offer(completions(self.chat, self.text))
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self.styles.height = min(self.wrapped_document.height, MAX_HEIGHT)
+
+    async def _press(self, key: str) -> bool:
+        menu = self.menu
+        if key in ("enter", "tab"):
+            menu.offer(completions(self.chat, self.text))
+        match key:
+            case "enter" | "tab" if menu.choices:
+                choice = menu.choices[menu.cursor][0]
+                whole = key == "enter" and choice.strip() == self.text.strip()
+                self.write(choice)
+                if whole or (key == "enter" and not choice.endswith(" ")):
+                    self.submit()
+            case "up" | "down" if menu.choices:
+                menu.move(-1 if key == "up" else 1)
+            case "enter" if self.text.endswith("\\") and self.cursor_at_end_of_text:
+                self.action_delete_left()
+                self._type("\n")
+            case "enter":
+                self.submit()
+            case "shift+enter" | "alt+enter" | "ctrl+j":
+                self._type("\n")
+            case "up" if self.navigator.is_first_wrapped_line(self.cursor_location):
+                self._recall(1)
+            case "down" if self.navigator.is_last_wrapped_line(self.cursor_location):
+                self._recall(-1)
+            case "ctrl+d" if not self.text:
+                self.chat.action_leave()
+            case "ctrl+c" if not self.selected_text:
+                self.chat.cancel()
+            case _ if key in _EDITING:
+                await self.run_action(_EDITING[key])
+            case _:
+                return False
+        return True
+
+    def clear_draft(self) -> None:
+        """Empty the composer. The Up key brings the text back."""
+        self._sent.add(self.message)
+        self.write("")
+
+    def _recall(self, back: int) -> None:
+        if (text := self._sent.step(back, self.message)) is not None:
+            # The space keeps the menu shut, which would otherwise take the next Up.
+            self.write(f"{text}  " if completions(self.chat, text) else text)
+
+    def _type(self, text: str) -> None:
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def _folded(self, text: str) -> str:
+        lines = text.count("\n") + (not text.endswith("\n"))
+        # The editor cannot show control characters, and a label keeps them intact.
+        if lines <= FOLD_LINES and len(text) <= FOLD_CHARACTERS and _editable(text):
+            return text
+        label = f"[paste {len(self._pastes) + 1}: {count(lines, 'line')}]"
+        self._pastes[label] = text
+        return label
+
+
+def _editable(text: str) -> bool:
+    return plain(text) == text and not re.search("[\u2028\u2029]", text)

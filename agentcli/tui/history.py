@@ -1,0 +1,54 @@
+"""What the person has sent before, kept between sessions for the Up key."""
+
+import json
+import logging
+from collections import deque
+from contextlib import suppress
+from functools import cached_property
+
+from agentcli.config.home import data_dir, open_private
+
+KEPT = 500
+MAX_SAVED = 20_000  # characters; a longer message is recalled only in its own session
+
+
+class History:
+    def __init__(self) -> None:
+        self._file = data_dir() / "history.jsonl"
+        self._back = 0  # how many entries before the draft
+        self._draft = ""
+
+    def add(self, text: str) -> None:
+        self._back = 0
+        if self._entries[-1:] == [text]:
+            return
+        self._entries.append(text)
+        if len(text) <= MAX_SAVED:
+            self._write([text], "a")
+
+    def step(self, back: int, current: str) -> str | None:
+        """The entry that many steps back or forward, where the newest is the unsent draft."""
+        if not 0 <= self._back + back <= len(self._entries):
+            return None
+        if not self._back:
+            self._draft = current
+        self._back += back
+        return self._entries[-self._back] if self._back else self._draft
+
+    @cached_property
+    def _entries(self) -> list[str]:
+        entries = []
+        with suppress(OSError), self._file.open("rb") as file:
+            for row in deque(file, 2 * KEPT):
+                with suppress(ValueError):
+                    entries.append(str(json.loads(row)))
+        if len(entries) == 2 * KEPT:
+            self._write(entries[-KEPT:], "w")
+        return entries
+
+    def _write(self, entries: list[str], mode: str) -> None:
+        try:
+            with open_private(self._file, mode) as file:
+                file.write("".join(json.dumps(entry) + "\n" for entry in entries))
+        except OSError:
+            logging.getLogger(__name__).exception("The history could not be saved")

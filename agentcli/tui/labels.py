@@ -1,0 +1,82 @@
+"""How a run is named and summed up, the same in every part of the screen."""
+
+import time
+
+from agentcli.events import ROOT, RunInfo, Status
+from agentcli.text import count, duration, money
+from agentcli.tui.lines import Span
+from agentcli.tui.themes import Palette
+
+# Each status has a shape of its own, and those that need explaining have a word as well.
+_MARKS = {
+    Status.QUEUED: ("○", "queued"),
+    Status.RUNNING: ("●", ""),
+    Status.WAITING: ("◌", ""),
+    Status.SLEEPING: ("◔", "asleep"),
+    Status.COMPLETED: ("✓", ""),
+    Status.FAILED: ("✗", "failed"),
+    Status.STALLED: ("✗", "stalled"),
+    Status.TIMEOUT: ("✗", "timed out"),
+    Status.CANCELLED: ("■", "stopped"),
+    Status.BUDGET_EXCEEDED: ("$", "at its cap"),
+    Status.INTERRUPTED: ("■", "interrupted"),
+}
+
+
+def name(run: RunInfo) -> str:
+    return run.agent if run.id == ROOT else f"{run.id} {run.agent}"
+
+
+def short_name(run: RunInfo) -> str:
+    return run.agent if run.id == ROOT else run.id
+
+
+def mark(run: RunInfo, palette: Palette) -> Span:
+    symbol = _MARKS[run.status][0]
+    styles = {"●": palette.accent, "✓": palette.success, "✗": palette.error, "$": palette.warning}
+    return f"{symbol} ", styles.get(symbol, palette.muted)
+
+
+def state(run: RunInfo) -> str:
+    if run.status is Status.SLEEPING and run.wake_at:
+        return f"wakes in {duration(max(0, run.wake_at - time.time()))}"
+    return _MARKS[run.status][1]
+
+
+def elapsed(run: RunInfo) -> str:
+    ticking = time.time() - run.ticking_since if run.ticking_since else 0
+    return duration(run.seconds + max(0, ticking))
+
+
+def invitation(run: RunInfo | None) -> str:
+    """What writing in the composer would do."""
+    if run is None or run.id == ROOT:
+        return "Write to steer the next step" if run and run.status.live else ""
+    return f"Write to {'steer' if run.status.live else 'continue'} {run.id}"
+
+
+def summary(run: RunInfo) -> str:
+    """The receipt in one line."""
+    receipt = run.receipt
+    parts = [state(run), elapsed(run), money(run.tree), count(receipt.tool_calls, "tool call")]
+    changed = len(receipt.files_changed)
+    parts.append(f"{count(changed, 'file')} changed" if changed else "no changes")
+    if receipt.citations:
+        holding = sum(citation.holds for citation in receipt.citations)
+        parts.append(f"{holding}/{len(receipt.citations)} citations hold")
+    return " · ".join(filter(None, parts))
+
+
+def receipt_lines(run: RunInfo) -> list[str]:
+    spend, receipt = run.tree, run.receipt
+    about = "about " if spend.estimated else ""
+    tokens = f"{about}{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out"
+    rows = [f"{run.model} · {count(spend.turns, 'turn')} · {tokens} · cap {money(run.max_cost)}"]
+    rows += [f"changed {path}" for path in receipt.files_changed]
+    for record in receipt.commands:
+        ending = "ended early" if record.exit_code is None else f"exit {record.exit_code}"
+        rows.append(f"ran {record.command} ({ending})")
+    for citation in receipt.citations:
+        verdict = citation.note or ("holds" if citation.holds else "unverified")
+        rows.append(f"cited {citation.path}:{citation.line} ({verdict})")
+    return rows

@@ -1,0 +1,104 @@
+"""Styled text into lines of cells. All that is drawn passes here, so no control code gets out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from agentcli.text import plain
+
+Span = tuple[str, Style]
+
+PLAIN = Style()
+BOLD = Style(bold=True)
+ITALIC = Style(italic=True)
+BLANK = Strip([], 0)
+
+_WORD = re.compile(r" *[^ ]+ ?| +")
+_UNUSUAL = re.compile(r"([^\t\n -~])")
+
+
+def line(*spans: Span) -> Strip:
+    return Strip(Segment(_flat(text), style) for text, style in spans if text)
+
+
+def fit(width: int, left: Sequence[Span], right: Sequence[Span] = ()) -> Strip:
+    """One line of exactly this width. The left part gives way to the right."""
+    start, end = line(*left), line(*right)
+    room = max(0, width - end.cell_length)
+    if start.cell_length > room - bool(right):
+        style = left[-1][1] if left else PLAIN
+        start = Strip.join([start.crop(0, max(0, room - 1 - bool(right))), line(("…", style))])
+    return Strip.join([start.adjust_cell_length(room, PLAIN), end]).crop(0, width)
+
+
+def wrap(spans: Iterable[Span], width: int, *, words: bool = True) -> list[Strip]:
+    """Break at spaces or, for code, at the edge. Nothing is cut off."""
+    width = max(width, 2)
+    return [row for segments in _split(spans) for row in _wrap_line(segments, width, words)]
+
+
+def indent(rows: Iterable[Strip], first: Span, rest: Span | None = None) -> list[Strip]:
+    """Put a marker before the first line, and `rest` or as many spaces before the others."""
+    head = line(first)
+    tail = line(rest or (" " * head.cell_length, PLAIN))
+    return [Strip.join([tail if number else head, row]) for number, row in enumerate(rows)]
+
+
+def hang(marker: Span, spans: Iterable[Span], width: int, *, words: bool = True) -> list[Strip]:
+    return indent(wrap(spans, width - cell_len(marker[0]), words=words), marker)
+
+
+def shade(rows: Iterable[Strip], width: int, style: Style) -> list[Strip]:
+    return [row.adjust_cell_length(width, PLAIN).apply_style(style) for row in rows]
+
+
+def revealed(text: str, style: Style, mark: Style) -> list[Span]:
+    """Spell out what a terminal would obey or hide, for text that the person is to approve."""
+    spans = []
+    for part in _UNUSUAL.split(text):
+        hidden = _UNUSUAL.fullmatch(part) and not part.isprintable()
+        spans.append((ascii(part)[1:-1], mark) if hidden else (part, style))
+    return spans
+
+
+def _flat(text: str) -> str:
+    return text if text.isprintable() else re.sub(r"[\t\n\u2028\u2029]", " ", plain(text))
+
+
+def _split(spans: Iterable[Span]) -> Iterator[list[Segment]]:
+    segments: list[Segment] = []
+    for text, style in spans:
+        for number, part in enumerate(plain(text).split("\n")):
+            if number:
+                yield segments
+                segments = []
+            if part:
+                segments.append(Segment(_flat(part.expandtabs(4)), style))
+    yield segments
+
+
+def _wrap_line(segments: list[Segment], width: int, words: bool) -> Iterable[Strip]:
+    whole = Strip(segments)
+    if whole.cell_length <= width:
+        return [whole]
+    cuts, used, total = [], 0, 0
+    for word in _WORD.findall(whole.text) if words else [whole.text]:
+        size = cell_len(word)
+        # A space at the end of a line of prose may hang over the edge.
+        needed = size - (words and word.endswith(" "))
+        if used and used + needed > width:
+            cuts.append(total)
+            used = 0
+        if needed > width:
+            for piece in chop_cells(word, width)[:-1]:
+                total += cell_len(piece)
+                size -= cell_len(piece)
+                cuts.append(total)
+        used += size
+        total += size
+    rows = (Strip(part) for part in Segment.divide(segments, [*cuts, total]))
+    return [row.crop(0, width) for row in rows]

@@ -1,0 +1,114 @@
+"""Themes: one YAML file each, shipped with the package or kept in the user's themes folder."""
+
+from pathlib import Path
+
+import msgspec
+import yaml
+from rich.color import ColorParseError
+from rich.style import Style
+from textual.color import ColorParseError as TextualColorError
+from textual.theme import Theme
+
+from agentcli.config.home import config_dir
+from agentcli.config.schema import Section
+from agentcli.errors import UsageError
+
+DEFAULT = "dark"
+
+
+class Colors(Section, frozen=True):
+    background: str
+    surface: str
+    border: str
+    selection: str
+    text: str
+    muted: str
+    accent: str
+    success: str
+    warning: str
+    error: str
+    added: str
+    removed: str
+
+
+class Syntax(Section, frozen=True):
+    keyword: str
+    string: str
+    number: str
+    comment: str
+    function: str
+    type: str
+
+
+class ThemeFile(Section, frozen=True):
+    dark: bool
+    colors: Colors
+    syntax: Syntax
+
+
+class Palette:
+    """A theme as styles. What is laid out with it is cached by its identity."""
+
+    def __init__(self, name: str, file: ThemeFile) -> None:
+        colors = file.colors
+        self.name = name
+        self.base = Style(color=colors.text, bgcolor=colors.background)
+        self.surface = Style(bgcolor=colors.surface)
+        self.selection = Style(bgcolor=colors.selection)
+        self.added = Style(bgcolor=colors.added)
+        self.removed = Style(bgcolor=colors.removed)
+        self.border = Style(color=colors.border)
+        self.muted = Style(color=colors.muted)
+        self.accent = Style(color=colors.accent)
+        self.success = Style(color=colors.success)
+        self.warning = Style(color=colors.warning)
+        self.error = Style(color=colors.error)
+        self.syntax = {k: Style(color=v) for k, v in msgspec.structs.asdict(file.syntax).items()}
+        self.theme = Theme(
+            name=name,
+            dark=file.dark,
+            primary=colors.accent,
+            foreground=colors.text,
+            background=colors.background,
+            surface=colors.surface,
+            success=colors.success,
+            warning=colors.warning,
+            error=colors.error,
+            variables={
+                "border-blurred": colors.border,
+                "text-muted": colors.muted,
+                "input-selection-background": colors.selection,
+            },
+        )
+        self.theme.to_color_system()  # refuses a colour that only Rich knows
+
+
+def theme_files() -> dict[str, Path]:
+    package = Path(__file__).parent.parent
+    # A wheel carries the themes inside the package; a checkout has them beside it.
+    shipped = package / "themes" if (package / "themes").is_dir() else package.parent / "themes"
+    return {
+        file.stem.lower(): file
+        for folder in (shipped, config_dir() / "themes")
+        for file in sorted(folder.glob("*"))
+        if file.suffix.lower() in (".yaml", ".yml")
+    }
+
+
+def load_palette(name: str) -> Palette:
+    files, name = theme_files(), name.lower()
+    if name not in files:
+        raise UsageError(f"There is no theme {name!r}. Choose one of: {', '.join(files)}.")
+    try:
+        return Palette(name, msgspec.convert(yaml.safe_load(files[name].read_bytes()), ThemeFile))
+    except (
+        OSError,
+        yaml.YAMLError,
+        msgspec.ValidationError,
+        ColorParseError,
+        TextualColorError,
+    ) as error:
+        raise UsageError(
+            f"The theme {files[name]} cannot be used: {' '.join(str(error).split())}. "
+            'Give it the keys of a built-in theme, with each colour in quotes, such as "#82aaff".'
+        ) from None

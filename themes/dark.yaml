@@ -1,0 +1,21 @@
+dark: true
+colors:
+  background: "#16181d"
+  surface: "#20232b"
+  border: "#3a3f4b"
+  selection: "#33415e"
+  text: "#d7dae0"
+  muted: "#8b93a3"
+  accent: "#82aaff"
+  success: "#8fcf8a"
+  warning: "#e8bf6a"
+  error: "#f2838b"
+  added: "#1b3125"
+  removed: "#3a2026"
+syntax:
+  keyword: "#c9a0f0"
+  string: "#a5d396"
+  number: "#f0a878"
+  comment: "#8b93a3"
+  function: "#82aaff"
+  type: "#72cfd0"

@@ -1,0 +1,21 @@
+dark: false
+colors:
+  background: "#fcfbf8"
+  surface: "#f0eee8"
+  border: "#cfccc3"
+  selection: "#d3e0f7"
+  text: "#272a31"
+  muted: "#646a76"
+  accent: "#2458c5"
+  success: "#22702f"
+  warning: "#8f5b00"
+  error: "#bb2532"
+  added: "#dff2df"
+  removed: "#fbe3e2"
+syntax:
+  keyword: "#8036b8"
+  string: "#22702f"
+  number: "#a8480c"
+  comment: "#646a76"
+  function: "#2458c5"
+  type: "#0b6d75"
