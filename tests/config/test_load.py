@@ -130,7 +130,8 @@ def test_anchors_and_merge_keys_work(load):
         ("model: \x07", "control character"),
         (SAMPLE.encode("utf-16"), "Save it again as UTF-8"),
         (SAMPLE.encode("cp1252"), "Save it again as UTF-8"),
-        pytest.param("a: " + "[" * 500_000, "nested more than 32 deep", id="deep"),
+        pytest.param("a: " + "[" * 99 + "]" * 99, "nested more than 32 deep", id="deep"),
+        pytest.param("a:\n" + "- " * 400_000, "nested more than 32 deep", id="deeper"),
         ("a: &a [*a]", "nested more than 32 deep"),
         pytest.param("#" * 1_000_001, "over the limit of 1,000,000 bytes", id="large"),
         pytest.param(

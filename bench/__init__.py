@@ -1,0 +1,1 @@
+"""Timings of the installed agentcli against a scripted model on loopback."""

@@ -1,0 +1,75 @@
+"""A throwaway home and project, with agentcli pointed at a scripted model."""
+
+import asyncio
+import json
+import os
+import sysconfig
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+from tests.endpoint import Call, Endpoint
+
+AGENTCLI = str(Path(sysconfig.get_path("scripts"), "agentcli"))
+ROUTES = ("direct", "litellm")
+
+
+@dataclass
+class Stage:
+    endpoint: Endpoint
+    project: Path
+    env: dict[str, str]
+
+    async def run(self, *steps: Call | str) -> tuple[list[float], float]:
+        """Play `agentcli run` through: the seconds from launch to each request, and to the exit."""
+        arrivals: list[float] = []
+
+        def answer(_: object) -> Call | str:
+            arrivals.append(time.perf_counter() - started)
+            return steps[len(arrivals) - 1]
+
+        self.endpoint.script("Go.", then=answer)
+        started = time.perf_counter()
+        process = await asyncio.create_subprocess_exec(
+            *(AGENTCLI, "run", "Go."),
+            cwd=self.project,
+            env=self.env,
+            stdin=DEVNULL,
+            stdout=PIPE,
+            stderr=PIPE,
+        )
+        _, errors = await process.communicate()
+        if process.returncode or len(arrivals) != len(steps):
+            raise SystemExit(f"agentcli did not play the script through:\n{errors.decode()}")
+        return arrivals, time.perf_counter() - started
+
+
+@asynccontextmanager
+async def stage(route: str) -> AsyncIterator[Stage]:
+    async with Endpoint() as endpoint:
+        with tempfile.TemporaryDirectory() as folder:
+            home, project = Path(folder, "home"), Path(folder, "project")
+            home.mkdir()
+            project.mkdir()
+            model = {
+                "id": "openai/scripted",
+                "base_url": endpoint.url,
+                "api_key_env": "SCRIPTED_KEY",
+                "route": route,
+                "context_tokens": 200_000,
+                "price": {"input": 1, "output": 1},
+            }
+            (home / "config.yaml").write_text(json.dumps({"model": "m", "models": {"m": model}}))
+            env = {
+                "PATH": os.environ["PATH"],
+                "HOME": str(home),
+                "AGENTCLI_HOME": str(home),
+                "SCRIPTED_KEY": "not-a-real-key",
+                "TERM": "xterm-256color",
+                "PYTHONUTF8": "1",
+            }
+            yield Stage(endpoint, project, env)
