@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from agentcli.messages import Message, Role, ToolCall, Usage
-from agentcli.models.route import BROKEN, Json, RouteError
+from agentcli.models.route import BROKEN, DONE, Json, RouteError
 
 BYTES_A_TOKEN = 3.5  # code and JSON take more tokens than prose does
 
@@ -89,7 +89,7 @@ class Assembly:
             status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 500
             raise RouteError(status, msgspec.json.encode(error).decode())
         if not (choices := chunk.get("choices")):
-            self.ended |= "done" in chunk
+            self.ended |= chunk == DONE
             return
         choice = choices[0]
         for name, value in (choice.get("delta") or choice.get("message") or {}).items():

@@ -180,9 +180,9 @@ class Models:
             if model.route == "direct":
                 self._routes[name] = Direct()
             else:
-                from agentcli.models.worker import worker_for
+                from agentcli.models.worker import Worker
 
-                self._routes[name] = worker_for(model, self._announce)
+                self._routes[name] = Worker(model, self._announce)
         return self._routes[name]
 
     def _tell_of_fallback(self, primary: Candidate, used: Model) -> None:

@@ -1,9 +1,7 @@
 """The direct route: a streaming POST to a server that speaks OpenAI's chat format."""
 
 import asyncio
-import json
 import os
-from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -11,17 +9,16 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from agentcli.models import sse
 from agentcli.models.failures import retry_after
 from agentcli.models.model import Caller, Model
-from agentcli.models.route import BROKEN, UNREACHABLE, UNUSABLE, Json, Receive, RouteError
+from agentcli.models.route import BROKEN, UNREACHABLE, Json, Receive, RouteError
 
 if TYPE_CHECKING:
     import aiohttp
 
 CONNECT_SECONDS = 10
-MAX_EVENT_BYTES = 32 * 2**20
 _MAX_ERROR_BYTES = 2**16
-_decode = msgspec.json.Decoder(Json).decode
 
 
 class Direct:
@@ -40,18 +37,12 @@ class Direct:
             await asyncio.shield(self._import)
 
     async def stream(self, model: Model, key: str | None, body: Json, receive: Receive) -> None:
+        import aiohttp
+
         url, mark, query = str(model.base_url).partition("?")
         url = f"{url.rstrip('/')}/chat/completions{mark}{query}"
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         body = {"model": model.served_name} | body
-        await self.post(url, headers | model.headers, body, receive)
-
-    async def post(
-        self, url: str, headers: Mapping[str, str], body: Json, receive: Receive
-    ) -> None:
-        """Send JSON, and pass on the server-sent events of the answer."""
-        import aiohttp
-
         if self._http is None:
             self._http = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
@@ -64,7 +55,7 @@ class Direct:
             async with self._http.post(
                 url,
                 data=msgspec.json.encode(body),
-                headers=headers,
+                headers=headers | model.headers,
                 proxy=_proxy(url),
                 allow_redirects=False,
             ) as response:
@@ -91,40 +82,11 @@ async def _read(response: "aiohttp.ClientResponse", receive: Receive) -> None:
     if response.content_type == "text/html":
         raise RouteError(404, "it answered with a web page")
     if response.content_type == "application/json":  # a server that does not stream
-        whole = await _start_of(response, MAX_EVENT_BYTES)
-        receive(_events(whole.splitlines()) or [_parse(whole)])
+        whole = await _start_of(response, sse.MAX_EVENT_BYTES)
+        receive(sse.events(whole.splitlines()) or [sse.parse(whole)])
         return
     receive([])
-    pending = bytearray()
-    async for data in response.content.iter_any():
-        pending += data
-        if b"\n" in data:
-            *lines, pending = pending.split(b"\n")
-            if events := _events(lines):
-                receive(events)
-        elif len(pending) > MAX_EVENT_BYTES:
-            raise RouteError(UNUSABLE, "The server sent an event over 32 MB: check base_url.")
-    if pending.endswith((b"}", b"]")):
-        receive(_events([pending]))
-
-
-def _events(lines: list[bytes] | list[bytearray]) -> list[Json]:
-    return [
-        {"done": True} if data == b"[DONE]" else _parse(data)
-        for line in lines
-        if line.startswith(b"data:") and (data := line[5:].strip())
-    ]
-
-
-def _parse(data: bytes | bytearray) -> Json:
-    try:
-        return _decode(data)
-    except ValueError:
-        pass
-    try:  # msgspec refuses half a character, which servers that cut text by token do send
-        return dict(json.loads(data.decode(errors="replace")))
-    except (ValueError, TypeError, RecursionError):
-        raise RouteError(BROKEN, "it sent something that is not JSON") from None
+    await sse.read_events(response.content.iter_any(), receive)
 
 
 async def _start_of(response: "aiohttp.ClientResponse", limit: int) -> bytes:

@@ -29,7 +29,7 @@ _TOO_LONG = (
     r"context[ _](length|window|size|limit)"  # OpenAI, vLLM, OpenRouter, llama.cpp, LM Studio
     r"|(prompt|input|request) (is )?too (long|large)"  # Anthropic, Bedrock, Groq, Ollama
     r"|input token count.*exceeds"  # Gemini
-    r"|maximum (prompt|model|sequence) length"  # xAI, vLLM
+    r"|maximum (prompt|model|sequence) length|prompt sequence length"  # xAI, vLLM, mistralrs
     r"|reduce the length|exceeded model token limit|input tokens exceed"  # Groq, Moonshot, OpenAI
     r"|exceeds? (the )?(model's )?(maximum|max) (number of |allowed |input )*tokens"
     r"|range of input length|too many input tokens"  # DashScope, Bedrock

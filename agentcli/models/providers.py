@@ -32,7 +32,7 @@ PROVIDERS = (
     ),
     Provider(
         "openrouter", "OpenRouter", "OPENROUTER_API_KEY", ("sk-or-",),
-        "openrouter/anthropic/claude-sonnet-5.5", "openrouter/anthropic/claude-haiku-5.5",
+        "openrouter/openai/gpt-6.2-sol", "openrouter/deepseek/deepseek-v4-flash",
     ),
     Provider(
         "deepseek", "DeepSeek", "DEEPSEEK_API_KEY", (),

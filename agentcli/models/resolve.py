@@ -12,8 +12,6 @@ from agentcli.models.model import Model, Price
 from agentcli.models.providers import BY_NAME, compatible_url
 
 USUAL_OUTPUT = 16_000
-_LEAST_OUTPUT = 256
-_LEAST_OUTPUT_WITH_THINKING = 2048
 _FREE = Price(0, 0, 0, 0)
 _OWN_MACHINE = {"local", "ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm"}
 
@@ -30,7 +28,6 @@ def resolve(name: str, config: Config) -> Model:
     window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
     ceiling = min(entry.get("max_output_tokens") or USUAL_OUTPUT, window // 2)
     output = given.max_output_tokens or max(min(USUAL_OUTPUT, ceiling, window // 4), 1)
-    thinks = given.reasoning_effort or entry.get("supports_reasoning")
     key_variable = given.api_key_env or _usual_key(provider, given)
     return Model(
         name=name,
@@ -39,7 +36,7 @@ def resolve(name: str, config: Config) -> Model:
         context_tokens=window,
         max_output_tokens=output,
         output_ceiling=given.max_output_tokens or max(ceiling, output),
-        min_output_tokens=min(output, _LEAST_OUTPUT_WITH_THINKING if thinks else _LEAST_OUTPUT),
+        min_output_tokens=min(output, _least_output(given, entry)),
         price=_price(given.price) or (_FREE if own else table.price_of(entry)),
         sees_images=bool(entry.get("supports_vision")),
         provider=provider,
@@ -129,6 +126,12 @@ def _assumed_window(provider: str) -> int:
         length = os.environ.get("OLLAMA_CONTEXT_LENGTH", "")
         return (int(length) if length.isdecimal() else 0) or 4096
     return 32_768 if provider in _OWN_MACHINE else 128_000
+
+
+def _least_output(given: ModelConfig, entry: table.Entry) -> int:
+    if given.reasoning_effort not in (None, "none"):
+        return 5120  # Anthropic refuses a limit below the thinking budget, 4,096 for `high`
+    return 2048 if entry.get("supports_reasoning") else 256
 
 
 def _price(given: PriceConfig | None) -> Price | None:

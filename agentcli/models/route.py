@@ -8,6 +8,8 @@ from agentcli.models.model import Caller, Model
 Json = dict[str, Any]
 Receive = Callable[[list[Json]], None]
 
+DONE: Json = {"done": True}  # the chunk that stands for `data: [DONE]`
+
 # Statuses for failures that HTTP has none for.
 UNREACHABLE = -1  # no connection was made
 BROKEN = -2  # the stream or its worker ended early

@@ -11,18 +11,29 @@ from agentcli.models.model import Price
 
 Entry = dict[str, Any]
 
+_VENDORS = {"anthropic": "anthropic", "openai": "openai", "google": "gemini", "x-ai": "xai"}
 _TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
 def look_up(model_id: str) -> Entry:
     """The entry of `provider/name` or of a bare name; empty if there is none."""
     rows = _rows()
+    if model_id.startswith("openrouter/") and model_id not in rows:
+        # Few of OpenRouter's models are listed. For these vendors it charges their own price.
+        vendor, _, name = model_id.removeprefix("openrouter/").partition("/")
+        if vendor in _VENDORS:
+            name = name.replace(".", "-") if vendor == "anthropic" else name
+            model_id = f"{_VENDORS[vendor]}/{name}"
     provider, _, name = model_id.partition("/")
     if model_id in rows:
         return msgspec.json.decode(rows[model_id], type=Entry)
     # The first providers' models are listed without a prefix.
     entry = msgspec.json.decode(rows.get(name, b"{}"), type=Entry)
-    return entry if entry.get("litellm_provider", "").startswith(provider) else {}
+    return (
+        entry
+        if entry.get("litellm_provider", "").startswith(provider.removesuffix("_chat"))
+        else {}
+    )
 
 
 def ids() -> list[str]:

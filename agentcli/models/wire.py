@@ -42,7 +42,7 @@ class Wire:
         if Quirk.ALTERNATES in quirks or not native:
             messages = list(_alternating(messages))
         if Quirk.CACHE_MARKS in quirks:
-            _mark_for_cache(messages)
+            _mark_for_cache(messages, model.route == "litellm")
 
         self._body: Json = {"messages": _encode(messages)}
         if request.tools and native:
@@ -145,14 +145,16 @@ def _joined(messages: list[Json]) -> str | list[Json]:
     return [part for content in contents for part in _parts(content)]
 
 
-def _mark_for_cache(messages: list[Json]) -> None:
+def _mark_for_cache(messages: list[Json], through_litellm: bool) -> None:
     """Mark the prefix that siblings share, the end of the last request, and the end of this one.
 
     Anthropic looks only twenty blocks back from a mark, which one reply with many calls exceeds.
     """
     replies = (i for i in range(len(messages) - 1, 0, -1) if messages[i]["role"] == "assistant")
     for index in {0, next(replies, 1) - 1, len(messages) - 1}:
-        if parts := _parts(messages[index]["content"]):
+        if through_litellm and messages[index]["role"] == "tool":
+            messages[index] |= _CACHE_MARK  # Anthropic wants it on the result, not inside
+        elif parts := _parts(messages[index]["content"]):
             messages[index]["content"] = [*parts[:-1], parts[-1] | _CACHE_MARK]
 
 

@@ -1,0 +1,145 @@
+"""The litellm engine. Only the worker process imports this."""
+
+# ruff: noqa: E402
+
+import os
+
+# litellm reads these as it is imported. Without them it fetches its tables and loads any .env.
+os.environ["LITELLM_MODE"] = "PRODUCTION"
+for _table in (
+    "MODEL_COST_MAP",
+    "ANTHROPIC_BETA_HEADERS",
+    "AUTOROUTER_PRESETS",
+    "BLOG_POSTS",
+    "POLICY_TEMPLATES",
+):
+    os.environ[f"LITELLM_LOCAL_{_table}"] = "True"
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import aiohttp
+import httpx
+import litellm
+import msgspec
+import openai
+
+from agentcli.models import sse
+from agentcli.models.direct import CONNECT_SECONDS
+from agentcli.models.failures import retry_after
+from agentcli.models.model import Model
+from agentcli.models.providers import BY_NAME
+from agentcli.models.route import BROKEN, UNREACHABLE, UNUSABLE, Json, Receive, RouteError
+
+litellm.suppress_debug_info = True
+litellm.disable_hf_tokenizer_download = True
+litellm.modify_params = True  # lets it bend a history to each provider's rules
+
+_DELTA_TEXT = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "input_json_delta": "partial_json",
+}
+
+
+async def stream(model: Model, key: str | None, body: Json, receive: Receive) -> None:
+    options = {k: msgspec.json.decode(v) if type(v) is msgspec.Raw else v for k, v in body.items()}
+    if not key and model.base_url and model.provider in BY_NAME:
+        key = "none"  # or litellm would look for the provider's key and send that
+    wrapper: Any = None
+    try:
+        wrapper = await litellm.acompletion(
+            model=model.id,
+            api_key=key,
+            api_base=model.base_url,
+            extra_headers=dict(model.headers) or None,
+            max_retries=0,
+            timeout=httpx.Timeout(3600, connect=CONNECT_SECONDS),
+            drop_params="tool_choice" in options,  # some providers have no way to forbid calls
+            **options,
+        )
+        await _relay(model, wrapper, receive)
+    except RouteError:
+        raise
+    except Exception as error:
+        raise _translated(model, error, streaming=wrapper is not None) from None
+    finally:
+        if wrapper is not None:
+            await wrapper.aclose()
+
+
+async def _relay(model: Model, wrapper: Any, receive: Receive) -> None:
+    """litellm's stream wrapper costs half a millisecond a chunk, so go beneath it where we can."""
+    source = await wrapper.fetch_stream()
+    receive([])
+    if model.provider == "openai" and isinstance(source, openai.AsyncStream):
+        await sse.read_events(source.response.aiter_bytes(), receive)
+    elif model.provider == "anthropic" and (response := getattr(source, "_response", None)):
+        await sse.read_events(
+            response.aiter_bytes(),
+            lambda events: receive([_as_json(source.chunk_parser(e)) for e in _joined(events)]),
+        )
+    elif model.provider == "gemini":
+        async for chunk in source:
+            if isinstance(chunk, litellm.ModelResponseStream):
+                receive([_as_json(chunk)])
+    else:
+        async for chunk in wrapper:
+            sent = _as_json(chunk)
+            if "usage" in sent and not any(getattr(c, "usage", None) for c in wrapper.chunks):
+                del sent["usage"]  # the wrapper's own guess, which would pass for a count
+            receive([sent])
+
+
+def _joined(events: list[Json]) -> Iterator[Json]:
+    """Anthropic's events, with each run of deltas as one, so that litellm translates fewer."""
+
+    def kind(event: Json) -> tuple[Any, Any]:
+        return event.get("index"), event.get("delta", {}).get("type")
+
+    for (_, delta_type), run in groupby(events, kind):
+        if field := _DELTA_TEXT.get(delta_type):
+            first, *rest = run
+            first["delta"][field] += "".join(event["delta"][field] for event in rest)
+            yield first
+        else:
+            yield from (event for event in run if event.get("type") != "ping")
+
+
+def _as_json(chunk: Any) -> Json:
+    sent: Json = chunk.model_dump(exclude_none=True, include={"choices", "usage"}, warnings=False)
+    for choice in sent.get("choices", ()):
+        delta = choice.get("delta", {})
+        delta.get("provider_specific_fields", {}).pop("thinking_blocks", None)  # a second copy
+        for call in delta.get("tool_calls", ()):
+            # Gemini's signature also rides in the id, where it would reach other providers.
+            if "id" in call and "provider_specific_fields" in call:
+                call["id"] = call["id"].partition("__thought__")[0]
+    return sent
+
+
+def _translated(model: Model, error: Exception, *, streaming: bool) -> RouteError:
+    """litellm reports much as a server's error that is not, so look at what lies beneath."""
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    for cause in reversed(causes):
+        if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            refused = isinstance(causes[-1], ConnectionRefusedError)
+            return RouteError(UNREACHABLE, "connection refused" if refused else str(cause))
+        if isinstance(cause, httpx.HTTPStatusError):
+            response = cause.response
+            text = response.text if response.is_closed else str(error)
+            return RouteError(response.status_code, text, retry_after(response.headers, text))
+    if any(isinstance(c, httpx.TransportError | aiohttp.ClientError) for c in causes):
+        return RouteError(BROKEN, "the connection was lost")
+    status = getattr(error, "status_code", 500)
+    said = str(error).partition("\n")[0].split("Exception - ", 1)[-1]
+    if streaming or status not in (400, 500):
+        return RouteError(status, said)
+    if "LLM Provider NOT provided" in said:
+        advice = "check the part of the model's id before the slash"
+        return RouteError(UNUSABLE, f"There is no provider {model.provider!r}: {advice}.")
+    advice = "check the model's settings and the provider's credentials"
+    return RouteError(UNUSABLE, f"litellm cannot call {model.name} ({said}): {advice}.")
