@@ -23,3 +23,7 @@ class ModelError(AgentError):
 
 class ContextOverflowError(ModelError):
     """The request does not fit the model's window."""
+
+
+class StoreError(AgentError):
+    """The database could not be read or written."""

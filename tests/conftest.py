@@ -4,6 +4,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agentcli.config.options import Options
+from agentcli.runtime.session import Session
+from tests.driver import Driver
 from tests.endpoint import Endpoint
 
 settings.register_profile(
@@ -58,3 +61,19 @@ def configure(home, endpoint):
 
     write()
     return write
+
+
+@pytest.fixture
+async def open_session(project, configure, caplog):
+    """Open real sessions in the project. They are closed after the test."""
+    opened = []
+
+    async def open_(*, interactive=True, yes=True, resume=None, **overrides):
+        options = Options(folder=project, yes=yes, resume=resume, overrides=overrides)
+        opened.append(Driver(await Session.open(options, interactive=interactive)))
+        return opened[-1]
+
+    yield open_
+    for session in opened:
+        await session.close()
+    assert not [record for record in caplog.get_records("call") if record.levelname == "ERROR"]

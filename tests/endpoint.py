@@ -2,8 +2,8 @@
 
     endpoint.script("fix it", call("read_file", path="a.py"), "Done.")
 
-A conversation follows the script whose marker is in its first user message, one step for each
-request. A step is text, a call, a list of calls, a Reply, or a function (which may be async) from
+A conversation follows the script whose marker is in its opening user messages, one step for
+each request. A step is text, a call, a list of calls, a Reply, or a function (which may be async) from
 the request to one of those.
 """
 
@@ -137,7 +137,8 @@ class Endpoint:
     async def _complete(self, http):
         raw = await http.read()
         request = Request(json.loads(raw), dict(http.headers), len(raw))
-        first = next(text_of(m) for m in request.messages if m["role"] == "user")
+        opening = itertools.takewhile(lambda m: m["role"] != "assistant", request.messages)
+        first = "".join(text_of(m) for m in opening if m["role"] == "user")
         request.marker = max((m for m in self._scripts if m in first), key=len, default=None)
         self.requests.append(request)
         async with self._arrived:

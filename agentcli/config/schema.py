@@ -114,3 +114,4 @@ class Config(Section, frozen=True):
     show_full_code_output: bool = False
     agents: dict[str, dict[str, Any]] = {}  # read by the profile loader, like front matter
     teams: dict[str, TeamConfig] = {}
+    toolsets: tuple[dict[str, Any], ...] = ()  # of the chat's own profile

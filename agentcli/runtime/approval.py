@@ -1,0 +1,128 @@
+"""The spawns of one reply pass the gate together, and share one question."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentcli.errors import AgentError, ToolError
+from agentcli.events import Answer, Question, QuestionKind, SpawnRow
+from agentcli.policy.action import Access, Action, Decision, Verdict
+from agentcli.runtime import roster
+from agentcli.runtime.call import nobody_to_ask, refused
+from agentcli.runtime.launch import Spawn
+from agentcli.runtime.planning import check_count, plan
+from agentcli.runtime.record import Plan
+from agentcli.runtime.run import Run
+from agentcli.text import count, money
+
+SEVERITY = (Decision.ALLOW, Decision.ASK, Decision.DENY)
+
+
+async def approve(run: Run, spawns: Sequence[Spawn]) -> None:
+    """Leaves each spawn either with the plan that may start, or with a refusal."""
+    asking = _screen(run, spawns)
+    if not asking:
+        return
+    rows = {key: _row(run, key, spawn.plan) for key, spawn in enumerate(asking)}
+    agents = sum(len(spawn.plan.agents) for spawn in asking)
+    rules = {rule: None for spawn in asking for rule in judge(run, spawn.plan).rules}
+    question = Question(
+        0,
+        run.id,
+        QuestionKind.SPAWN,
+        f"wants to start {count(agents, 'subagent')}",
+        rules=tuple(rules),
+        rows=tuple(rows.values()),
+    )
+    answer = await run.tree.desk.ask(
+        run, question, lambda: all(judge(run, s.plan).decision != Decision.ASK for s in asking)
+    )
+    kept = rows if answer.rows is None else {row.key: row for row in answer.rows}
+    for key, spawn in enumerate(asking):
+        try:
+            if not answer.approved or key not in kept:
+                raise refused(answer.text)
+            _amend(run, spawn, rows[key], kept[key], answer)
+            if (verdict := judge(run, spawn.plan)).decision is Decision.DENY:
+                raise ToolError(verdict.reason)
+        except AgentError as error:
+            spawn.refusal = error
+
+
+def judge(parent: Run, planned: Plan) -> Verdict:
+    """The strictest verdict on any of its agents. Every vocabulary is judged as spawn_agent."""
+    verdicts = [
+        parent.tree.gate.judge(
+            Action("spawn_agent", Access.SPAWN, agent.agent, read_only=agent.read_only),
+            parent.scope,
+        )
+        for agent in planned.agents
+    ]
+    strictest = max(verdicts, key=lambda verdict: SEVERITY.index(verdict.decision))
+    rules = {rule: None for verdict in verdicts for rule in verdict.rules}
+    return replace(strictest, rules=tuple(rules))
+
+
+def _screen(run: Run, spawns: Sequence[Spawn]) -> list[Spawn]:
+    """Refuse what needs no question, and return what does."""
+    asking, agents = [], 0
+    for spawn in spawns:
+        try:
+            verdict = judge(run, spawn.plan)
+            if verdict.decision is Decision.DENY:
+                raise ToolError(verdict.reason)
+            check_count(run, agents + len(spawn.plan.agents))
+            if verdict.decision is Decision.ASK:
+                if not run.tree.interactive:
+                    raise nobody_to_ask(verdict)
+                asking.append(spawn)
+            agents += len(spawn.plan.agents)
+        except AgentError as error:
+            spawn.refusal = error
+    return asking
+
+
+def _row(run: Run, key: int, planned: Plan) -> SpawnRow:
+    agents = planned.agents
+    tools = {name: None for agent in agents for name in roster.planned_tools(run, agent)}
+    return SpawnRow(
+        key,
+        planned.agent,
+        planned.goal,
+        ", ".join({agent.models[0]: None for agent in agents}),
+        tuple(tools),
+        planned.max_cost,
+        tuple(f"{a.agent} on {a.models[0]}, up to {money(a.max_cost)}" for a in agents)
+        if planned.members
+        else (),
+        planned.context,
+    )
+
+
+def _amend(run: Run, spawn: Spawn, shown: SpawnRow, kept: SpawnRow, answer: Answer) -> None:
+    changes: dict[str, Any] = {
+        name: getattr(kept, name)
+        for name in ("goal", "model", "max_cost")
+        if getattr(kept, name) != getattr(shown, name)
+    }
+    if changes:
+        # What the model asked for was narrowed already; only the person's own values may widen.
+        first = spawn.plan.agents[0]
+        narrowed = {
+            name: getattr(spawn.plan if name == "max_cost" else first, name)
+            for name in ("max_turns", "max_cost", "max_seconds")
+            if getattr(spawn.order, name) is not None
+        }
+        edited = plan(run, replace(spawn.order, by_person=True, **(narrowed | changes)))
+        inherited = {"read_only": True} if run.plan.read_only else {}
+        spawn.plan = _throughout(edited, by_person=False, **inherited)
+        told = "; ".join(f"{name} is now: {value}" for name, value in changes.items())
+        spawn.remark = f"The user edited this spawn: {told}"
+    if answer.allow_edits:
+        spawn.plan = _throughout(spawn.plan, may_edit=True)
+
+
+def _throughout(planned: Plan, **changes: bool) -> Plan:
+    members = tuple(_throughout(member, **changes) for member in planned.members)
+    return replace(planned, members=members, **changes)

@@ -1,0 +1,114 @@
+"""One tool call in progress. It is the context that the tool is given."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentcli.errors import ToolError
+from agentcli.events import Question, QuestionKind, ToolProgressed
+from agentcli.policy.action import Access, Action, Decision, Verdict
+from agentcli.runtime import reports
+
+if TYPE_CHECKING:
+    from agentcli.messages import ToolCall
+    from agentcli.runtime.run import Run
+    from agentcli.tools.trail import Trail
+    from agentcli.workspace import Workspace
+
+MAX_RESULT_BYTES = 50_000
+MIN_RESULT_BYTES = 2_000
+
+WANTS = {
+    Access.READ: "wants to read",
+    Access.EDIT: "wants to change",
+    Access.COMMAND: "wants to run",
+    Access.FETCH: "wants to fetch",
+}
+_TASK_OUTPUT = re.compile(r"/tasks/([^/]+)/output\.md")
+_PAUSES = re.compile(r"\b(sleep|wait|watch)\b")
+
+
+class Call:
+    def __init__(self, run: Run, request: ToolCall, siblings: int = 1) -> None:
+        """`siblings` is how many calls its reply holds. Their results share the window."""
+        self.run = run
+        self.request = request
+        self.siblings = siblings
+        self.output = ""
+        self.waited = False  # so that repeating it is polling, and no stall
+        self.ends_turn = False
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.run.workspace
+
+    @property
+    def trail(self) -> Trail:
+        return self.run.record.trail
+
+    @property
+    def max_bytes(self) -> int:
+        window = self.run.models[0].context_tokens  # at 4 bytes a token, a quarter of the window
+        return max(min(MAX_RESULT_BYTES, window // self.siblings), MIN_RESULT_BYTES)
+
+    async def permit(self, action: Action) -> None:
+        run, tree = self.run, self.run.tree
+        if action.access is Access.COMMAND and _PAUSES.search(action.target):
+            self.waited = True
+
+        def judge() -> Verdict:
+            return tree.gate.judge(action, run.scope)
+
+        verdict = judge()
+        if verdict.decision is Decision.ASK:
+            if not tree.interactive:
+                raise nobody_to_ask(verdict)
+            question = Question(
+                0,
+                run.id,
+                QuestionKind.TOOL,
+                WANTS[action.access],
+                self._subject(action),
+                verdict.reason,
+                tree.clean(action.diff),
+                verdict.rules,
+            )
+            answer = await tree.desk.ask(run, question, lambda: judge().decision != Decision.ASK)
+            if not answer.approved:
+                raise refused(answer.text)
+            verdict = judge()  # the mode may have changed while the question was open
+        if verdict.decision is Decision.DENY:
+            raise ToolError(verdict.reason)
+
+    def may_read(self, path: Path) -> bool:
+        return self.run.tree.gate.may_read(path, self.run.scope)
+
+    def progress(self, text: str) -> None:
+        self.run.emit(ToolProgressed(self.run.id, self.request.id, self.run.tree.clean(text)))
+
+    def internal_file(self, path: str) -> str | None:
+        if match := _TASK_OUTPUT.fullmatch(path):
+            return reports.output(self.run.tree.find(match[1]))
+        return None
+
+    def _subject(self, action: Action) -> str:
+        if action.access in (Access.READ, Access.EDIT):
+            return reports.relative(self.run, action.target)
+        return action.target
+
+
+def nobody_to_ask(verdict: Verdict) -> ToolError:
+    flags = " ".join(f"--allow {shlex.quote(rule)}" for rule in verdict.rules)
+    return ToolError(
+        f"Refused: this needs approval, and there is nobody to ask. {verdict.reason} "
+        f"The user can allow it with {f'{flags} or ' if flags else ''}--yes. "
+        "Do not try to get round this; do what you can without it, and say what was refused."
+    )
+
+
+def refused(reason: str) -> ToolError:
+    said = f" They said: {reason}" if reason.strip() else ""
+    return ToolError(f"The user refused this. Do not try it another way.{said}")

@@ -1,0 +1,108 @@
+"""Running the tool calls of one reply. Each gets exactly one result, whatever happens."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+from agentcli.errors import AgentError, ToolError
+from agentcli.events import ToolStarted
+from agentcli.messages import Message, Role, ToolCall
+from agentcli.runtime import roster
+from agentcli.runtime.approval import approve
+from agentcli.runtime.call import Call
+from agentcli.runtime.launch import Spawn, delegate
+from agentcli.runtime.planning import plan
+from agentcli.runtime.prompt import briefing
+from agentcli.runtime.run import Run
+from agentcli.tools.titles import title
+from agentcli.tools.tool import Effect, Result
+
+log = logging.getLogger(__name__)
+
+CUT_OFF = (
+    "The output limit cut this call off, so it was not run. "
+    "Send it again, in smaller pieces if it is large."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    call: Call
+    action: Callable[[], Awaitable[str | Result]]
+    effect: Effect = Effect.READ
+
+
+async def run_calls(run: Run, requests: Sequence[ToolCall], *, cut_off: bool) -> list[Call]:
+    calls = [Call(run, request, len(requests)) for request in requests]
+    if any(request.name != "check_agent" for request in requests):
+        run.polled.clear()
+    spawns: list[Spawn] = []
+    jobs = [await _prepare(call, spawns, cut_off=cut_off and call is calls[-1]) for call in calls]
+    if spawns:
+        await approve(run, spawns)
+    for in_order, grouped in groupby(jobs, lambda job: job.effect is Effect.CHANGE):
+        group = list(grouped)
+        if in_order or len(group) == 1:
+            for job in group:
+                await _execute(job)
+        else:
+            async with asyncio.TaskGroup() as together:
+                for job in group:
+                    together.create_task(_execute(job))
+    return calls
+
+
+async def _prepare(call: Call, spawns: list[Spawn], *, cut_off: bool) -> _Job:
+    try:
+        if cut_off:
+            raise ToolError(CUT_OFF)
+        tools = briefing(call.run).tools
+        if (tool := tools.get(call.request.name)) is None:
+            raise ToolError(roster.why_missing(call.run, call.request.name, list(tools)))
+        action = partial(tool.function, call, **tool.parse(call.request.arguments))
+        if tool.effect is not Effect.SPAWN:
+            return _Job(call, action, tool.effect)
+        order = await action()
+        spawns.append(Spawn(order, plan(call.run, order)))
+        return _Job(call, partial(delegate, call, spawns[-1]), Effect.SPAWN)
+    except AgentError as error:
+        return _Job(call, partial(_fail, error))
+
+
+async def _fail(error: AgentError) -> Result:
+    raise error
+
+
+async def _execute(job: _Job) -> None:
+    call, run = job.call, job.call.run
+    label = title(call.request)
+    run.emit(ToolStarted(run.id, call.request.id, label))
+    run.doing(label)
+    try:
+        outcome = await job.action()
+        result = Result(outcome) if isinstance(outcome, str) else outcome
+    except (AgentError, OSError) as error:
+        result = Result(f"Error: {error}", failed=True)
+    except Exception as error:
+        log.exception("Tool %s failed", call.request.name)
+        result = Result(f"Error: the tool broke ({type(error).__name__}: {error}).", failed=True)
+    # No `await` from here on: a result taken from the inbox is committed with this message.
+    call.output = run.tree.clean(result.text) or "(no output)"
+    call.trail.tool_calls += call.request.name not in roster.CHILD_TOOLS
+    run.history.add(
+        Message(
+            Role.TOOL,
+            call.output,
+            images=result.images,
+            call_id=call.request.id,
+            failed=result.failed,
+            summary=run.tree.clean(result.summary),
+            diff=run.tree.clean(result.diff),
+            reports=result.reports,
+        )
+    )
+    if job.effect is Effect.CHANGE:
+        run.save()

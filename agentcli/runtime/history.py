@@ -1,0 +1,103 @@
+"""A run's messages: all of them in the store, and those of its context in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from agentcli.events import MessageAdded
+from agentcli.messages import Message, Role
+
+if TYPE_CHECKING:
+    from agentcli.runtime.run import Run
+
+INTERRUPTED = (
+    "Interrupted before it returned. It was not run again; "
+    "if it changes anything, check how far it got before you repeat it."
+)
+FRAMING_BYTES = 60  # the JSON around a message or a call
+
+SPEAKERS = {
+    Role.USER: "User",
+    Role.ASSISTANT: "Assistant",
+    Role.TOOL: "Tool result",
+    Role.REPORT: "Subagents",
+    Role.NOTE: "Runtime",
+    Role.WAKE: "Runtime",
+    Role.SUMMARY: "Summary of what came before",
+}
+
+
+class History:
+    def __init__(self, run: Run) -> None:
+        self.length = 0  # of the stored history
+        self.context: list[Message] = []  # what the model is sent
+        self.bytes = 0  # of the context
+        self._positions: list[int] = []
+        self._run = run
+        self._loaded = False
+
+    async def load(self) -> None:
+        if self._loaded:
+            return
+        start = self._run.record.context_from
+        if self.length:
+            stored = await self._run.tree.journal.messages(self._run.id, start, self.length)
+            for position, message in enumerate(stored, start):
+                self._take(position, message)
+        self._loaded = True
+        self.close_calls()
+
+    def unload(self) -> None:
+        self.context, self._positions, self.bytes, self._loaded = [], [], 0, False
+
+    def add(self, message: Message) -> None:
+        run = self._run
+        run.tree.journal.add_message(run.id, self.length, message)
+        self._take(self.length, message)
+        self.length += 1
+        if message.role is Role.SUMMARY:
+            run.record.context_from, run.record.anchor = min(self._positions), None
+            run.save()
+        run.emit(MessageAdded(run.id, message))
+
+    def note(self, text: str) -> None:
+        self.add(Message(Role.NOTE, f"[agentcli] {text}"))
+
+    def close_calls(self) -> None:
+        """Give a result to each call that has none, so that the history is valid to resend."""
+        answered = set()
+        for message in reversed(self.context):
+            if message.role is not Role.TOOL:
+                break
+            answered.add(message.call_id)
+        else:
+            return
+        for call in message.calls:
+            if call.id not in answered:
+                self.add(Message(Role.TOOL, INTERRUPTED, call_id=call.id, failed=True))
+
+    def _take(self, position: int, message: Message) -> None:
+        if message.role is Role.SUMMARY:
+            start = max(len(self.context) - message.keeps, 0)
+            self.context = [message, *self.context[start:]]
+            self._positions = [position, *self._positions[start:]]
+            self.bytes = sum(map(size, self.context))
+        else:
+            self.context.append(message)
+            self._positions.append(position)
+            self.bytes += size(message)
+
+
+def size(message: Message) -> int:
+    texts = [message.text, *(call.arguments for call in message.calls)]
+    return sum(len(text.encode()) + FRAMING_BYTES for text in texts)
+
+
+def as_text(messages: Iterable[Message]) -> list[str]:
+    """A history as prose, one entry a message, for another agent to read."""
+    return [
+        f"{SPEAKERS[message.role]}: {message.text}"
+        + "".join(f"\nCalls {call.name}({call.arguments})" for call in message.calls)
+        for message in messages
+    ]

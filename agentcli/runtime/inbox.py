@@ -1,0 +1,98 @@
+"""What waits to enter a run's history. Each letter enters it exactly once.
+
+A letter is marked delivered with no `await` between that and the message that carries it, so
+the two are committed together.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from agentcli.messages import Message, Role
+
+if TYPE_CHECKING:
+    from agentcli.runtime.run import Run
+
+MIN_SHARE = 200  # bytes of a result that are shown however many arrive together
+_FENCE = re.compile(r"<(?=\s*/?\s*subagent_words)", re.IGNORECASE)
+
+
+class Letter(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: int = 0
+    to: str = ""
+    role: Role
+    text: str
+    sender: str = ""  # the run that a REPORT is from
+    heading: str = ""  # the runtime's lines above a REPORT's text
+    final: bool = False  # a result, not an alert
+
+
+class Inbox:
+    def __init__(self, run: Run) -> None:
+        self.letters: dict[int, Letter] = {}
+        self._run = run
+
+    def __bool__(self) -> bool:
+        return bool(self.letters)
+
+    @property
+    def has_message(self) -> bool:
+        """From the person or the parent."""
+        return any(letter.role is Role.USER for letter in self.letters.values())
+
+    def post(self, letter: Letter) -> None:
+        run = self._run
+        letter = replace(letter, id=next(run.tree.letter_ids), to=run.id)
+        self.letters[letter.id] = letter
+        run.tree.journal.save_letter(letter.id, run.id, letter)
+        run.changed.fire()
+
+    def take(self, sender: str | None = None) -> list[Letter]:
+        """Remove all letters, or one run's. The caller must add them to the history at once."""
+        taken = [letter for letter in self.letters.values() if sender in (None, letter.sender)]
+        for letter in taken:
+            del self.letters[letter.id]
+            self._run.tree.journal.save_letter(letter.id, self._run.id, None)
+        return taken
+
+    def drain(self) -> None:
+        run = self._run
+        reports = [letter for letter in self.letters.values() if letter.role is Role.REPORT]
+        allowance = run.tree.budget.allowance(run) if reports else 0
+        if letters := self.take():
+            run.polled.clear()
+        if results := [letter for letter in reports if letter.final]:
+            senders = tuple(letter.sender for letter in results)
+            run.history.add(Message(Role.REPORT, render(results, allowance), reports=senders))
+        if alerts := [letter for letter in reports if not letter.final]:
+            run.history.add(Message(Role.REPORT, render(alerts, allowance // 4)))
+        for letter in letters:
+            if letter.role is not Role.REPORT:
+                run.history.add(Message(letter.role, letter.text))
+
+
+def render(letters: Sequence[Letter], allowance: int) -> str:
+    """Share the allowance: short texts come whole, and the long ones split what is left."""
+    room = allowance - sum(len(letter.heading) for letter in letters)
+    sizes = sorted(len(letter.text.encode()) for letter in letters)
+    share = room
+    for index, size in enumerate(sizes):
+        share = room // (len(sizes) - index)
+        if size > share:
+            break
+        room -= size
+    return "\n\n".join(_render(letter, max(share, MIN_SHARE)) for letter in letters)
+
+
+def _render(letter: Letter, limit: int) -> str:
+    text, cut = _FENCE.sub("&lt;", letter.text), ""
+    if (size := len(letter.text.encode())) > limit:
+        text = text.encode()[:limit].decode(errors="ignore")
+        cut = f"\n[Cut at {limit:,} of {size:,} bytes."
+        cut += f" All of it: read_file /tasks/{letter.sender}/output.md]" if letter.final else "]"
+    return f"{letter.heading}\n<subagent_words>\n{text}\n</subagent_words>{cut}"

@@ -1,0 +1,74 @@
+"""The one agent loop: drain the inbox, call the model, run the tool calls, repeat."""
+
+import re
+
+from agentcli.events import RunKind, Status
+from agentcli.models.model import Reply, Request
+from agentcli.runtime.dispatch import run_calls
+from agentcli.runtime.limits import take_turn
+from agentcli.runtime.meter import Meter
+from agentcli.runtime.prompt import briefing, mention_mode
+from agentcli.runtime.record import Ending
+from agentcli.runtime.rest import gather, rest
+from agentcli.runtime.run import Run
+from agentcli.runtime.stall import StallWatch
+from agentcli.runtime.team import run_team
+
+_GAVE_UP = re.compile(r"^[\s*#>]*TASK_FAILED\b|\bTASK_FAILED[\s*.]*\Z", re.MULTILINE)
+
+
+async def work(run: Run) -> None:
+    """Returns when the run has completed. Any other end is an exception."""
+    if run.plan.kind is RunKind.TEAM:
+        return await run_team(run)
+    await run.history.load()
+    if not run.record.resting:
+        run.record.result = ""
+        await gather(run)
+        await run.pace.go()
+        await _turn(run)
+    while await rest(run):
+        await _turn(run)
+    if run.parent and _GAVE_UP.search(run.record.result):
+        raise Ending(Status.FAILED, "It reported that it could not do the task.")
+    return None
+
+
+async def _turn(run: Run) -> None:
+    """Step until the model answers without calling a tool, or a call ends the turn."""
+    watch = StallWatch(run)
+    roomy = False  # after a reply was cut off, ask for more
+    unfinished = ""  # the start of an answer that was cut off
+    while True:
+        await take_turn(run)
+        run.inbox.drain()
+        mention_mode(run)
+        reply = await _ask(run, roomy=roomy)
+        message, roomy = reply.message, reply.cut_off
+        if message.text.strip():
+            run.record.result = unfinished + message.text
+        elif not message.calls:
+            watch.saw_nothing()
+            continue
+        run.history.add(message)
+        await run.tree.journal.commit()  # before anything is done on its word
+        unfinished = ""
+        if message.calls:
+            calls = await run_calls(run, message.calls, cut_off=reply.cut_off)
+            if any(call.ends_turn for call in calls):
+                return
+            watch.saw(calls)
+        elif reply.cut_off:
+            unfinished = run.record.result
+            run.history.note("The output limit cut your reply off. Go on from where it stops.")
+        else:
+            return
+
+
+async def _ask(run: Run, *, roomy: bool) -> Reply:
+    brief = briefing(run)
+    request = Request(run.models, brief.system, run.history.context, brief.specs)
+    run.doing("thinking")
+    reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
+    run.streamed.clear()
+    return reply

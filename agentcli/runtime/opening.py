@@ -1,0 +1,121 @@
+"""Opening a session: finding its rows, its config and its model, and making its root run."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentcli.config.load import load_config
+from agentcli.config.options import Options
+from agentcli.config.schema import Config
+from agentcli.errors import NoModelError, UsageError
+from agentcli.events import RunKind, Status
+from agentcli.profiles.profile import Profile
+from agentcli.runtime import loop, resume
+from agentcli.runtime.record import Plan, Record
+from agentcli.runtime.run import MAIN, Run
+from agentcli.runtime.tree import Tree
+from agentcli.store.database import Store
+from agentcli.store.journal import Journal
+
+# Options that a resumed session keeps unless they are given again. Approvals are not among them.
+KEPT = ("model", "small_model", "agent", "mode", "scheduler", "limits", "wrappers")
+
+
+async def open_tree(options: Options, *, interactive: bool) -> Tree:
+    options = replace(options, folder=options.folder.resolve())
+    store = await Store.open()
+    try:
+        journal = await _journal(store, options)
+    except BaseException:
+        await store.close()
+        raise
+    try:
+        options = _with_kept_settings(options, journal)
+        tree = Tree(await _config(options), options, journal, loop.work, interactive=interactive)
+        plan = _root_plan(tree, model_chosen="model" in options.overrides)
+        if journal.title:
+            await resume.restore(tree)
+            tree.root.amend(**{name: getattr(plan, name) for name in plan.__struct_fields__})
+            await resume.settle_leftovers(tree)
+            journal.save_session()
+        else:
+            now = time.time()
+            Run(tree, Record(number=0, parent=None, plan=plan, started_at=now))
+            tree.root.record.status = Status.COMPLETED
+    except BaseException:
+        await journal.close()
+        raise
+    return tree
+
+
+async def _journal(store: Store, options: Options) -> Journal:
+    if options.resume:
+        return await Journal.find(store, options.resume)
+    if not options.continue_last:
+        return Journal.new(store, options.folder)
+    if latest := await store.sessions(options.folder, limit=1):
+        return await Journal.find(store, latest[0].id)
+    raise UsageError(f"There is no session in {options.folder} to continue. Start one first.")
+
+
+def _with_kept_settings(options: Options, journal: Journal) -> Options:
+    """A session goes on in its own folder, so that cron can resume it from anywhere."""
+    overrides = _merged(journal.settings, options.overrides)
+    journal.settings = {key: overrides[key] for key in KEPT if key in overrides}
+    if denied := overrides.get("permissions", {}).get("deny"):
+        journal.settings["permissions"] = {"deny": denied}
+    if Path(journal.folder).is_dir():
+        options = replace(options, folder=journal.folder)
+    journal.folder = options.folder
+    return replace(options, overrides=overrides)
+
+
+def _merged(kept: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(kept)
+    for key, value in given.items():
+        if isinstance(value, dict):
+            value = _merged(kept.get(key, {}), value)
+        elif key == "deny":
+            value = list(dict.fromkeys([*kept.get(key, ()), *value]))
+        merged[key] = value
+    return merged
+
+
+async def _config(options: Options) -> Config:
+    config = load_config(options)
+    if config.model:
+        return config
+    if config.models:
+        return replace(config, model=next(iter(config.models)))
+    from agentcli.models.discover import find_model
+
+    if found := await find_model():
+        return load_config(replace(options, overrides=_merged(found, options.overrides)))
+    raise NoModelError(
+        "No model is set up. Set a provider's key (such as ANTHROPIC_API_KEY), start Ollama or "
+        "LM Studio, or pass --model local for a small model that runs on this machine."
+    )
+
+
+def _root_plan(tree: Tree, *, model_chosen: bool) -> Plan:
+    config, limits = tree.config, tree.config.limits
+    profile = tree.catalog.find(config.agent or MAIN)
+    if not isinstance(profile, Profile):
+        names = ", ".join(tree.catalog.profiles)
+        raise UsageError(f"{profile.name} is a team, and the chat needs a profile: {names}.")
+    models = ("main",) if model_chosen else profile.models or ("main",)
+    return Plan(
+        kind=RunKind.CHAT,
+        agent=profile.name,
+        goal="",
+        title="Chat",
+        models=tuple(tree.models.resolve(name).name for name in models),
+        read_only=profile.read_only,
+        max_turns=limits.chat_turns,
+        max_cost=limits.session_cost,
+        max_tokens=limits.session_tokens,
+        max_seconds=None,
+        scheduler=config.scheduler,
+    )

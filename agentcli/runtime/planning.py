@@ -1,0 +1,141 @@
+"""From an order to a plan. Every check is made here, before anyone is asked or anything starts."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from agentcli.config.schema import Scheduler
+from agentcli.errors import ToolError
+from agentcli.events import RunKind
+from agentcli.profiles.profile import Profile
+from agentcli.runtime import roster
+from agentcli.runtime.order import Order
+from agentcli.runtime.record import Plan
+from agentcli.runtime.run import Run
+from agentcli.text import one_line
+
+Limit = TypeVar("Limit", int, float)
+
+TITLE_WIDTH = 60
+MAX_TEAM = 1_000  # agents in one team, nested ones included
+
+
+def plan(parent: Run, order: Order) -> Plan:
+    if not order.goal.strip():
+        raise ToolError("The goal is empty. Say what the subagent is to do.")
+    for name in ("max_turns", "max_cost", "max_seconds"):
+        if (value := getattr(order, name)) is not None and not (0 < value < math.inf):
+            most = getattr(parent.tree.config.limits, name)
+            raise ToolError(
+                f"{name} is {value}, but must be above 0. Give a number up to {most:g}, "
+                "or leave it out."
+            )
+    if order.chain:
+        stages = (order.agent, *order.chain)
+        return _team(parent, order, " → ".join(stages), stages, sequential=True)
+    return _named(parent, order, order.agent)
+
+
+def check_count(parent: Run, agents: int) -> None:
+    most = parent.tree.config.limits.max_agents
+    if parent.tree.spawned + agents > most:
+        raise ToolError(
+            f"Refused: at most {most} subagents may be spawned for one prompt "
+            "(limits.max_agents). Do this work yourself."
+        )
+
+
+def choose_models(parent: Run, profile: Profile, order: Order) -> tuple[str, ...]:
+    """The model asked for, if any, then those of the profile."""
+    models = parent.tree.models
+    listed = [models.resolve(name).name for name in profile.models or ("main",)]
+    if order.model is None:
+        return tuple(dict.fromkeys(listed))
+    chosen = {"main": models.main, "small": models.small}.get(order.model, order.model)
+    if profile.models_fixed:
+        valid = listed
+    elif order.by_person:
+        valid = [chosen]
+    else:  # a model may not send the project's code to a provider that the user never named
+        valid = [*listed, models.main, models.small, *models.names()]
+    if chosen not in valid and chosen.replace(":", "/", 1) not in valid:
+        choices = ", ".join(dict.fromkeys(valid))
+        raise ToolError(f"{profile.name} cannot use the model {order.model!r}. Choose: {choices}.")
+    fallbacks = listed if profile.models_fixed else []
+    return tuple(dict.fromkeys([models.resolve(chosen).name, *fallbacks]))
+
+
+def _named(parent: Run, order: Order, name: str) -> Plan:
+    found = parent.tree.catalog.find(name)
+    if isinstance(found, Profile):
+        return _agent(parent, order, found)
+    return _team(parent, order, found.name, found.members, sequential=found.mode == "sequential")
+
+
+def _agent(parent: Run, order: Order, profile: Profile) -> Plan:
+    config, limits = parent.tree.config, parent.tree.config.limits
+    if not order.by_person and profile.name not in (allowed := parent.spawnable()):
+        raise ToolError(f"You may not spawn {profile.name}. Choose: {', '.join(allowed)}.")
+
+    def limit(asked: Limit | None, own: Limit | None, default: Limit) -> Limit:
+        most = min(own or default, default)
+        return most if asked is None else asked if order.by_person else min(asked, most)
+
+    return Plan(
+        kind=order.kind,
+        agent=profile.name,
+        goal=order.goal,
+        title=one_line(order.description or order.goal, TITLE_WIDTH),
+        context=order.context,
+        models=choose_models(parent, profile, order),
+        tools=_narrowed(parent, profile, order),
+        read_only=profile.read_only or (parent.plan.read_only and not order.by_person),
+        may_edit=parent.plan.may_edit,
+        by_person=order.by_person,
+        max_turns=limit(order.max_turns, profile.max_turns, limits.max_turns),
+        max_cost=min(
+            limit(order.max_cost, profile.max_cost, limits.max_cost), parent.plan.max_cost
+        ),
+        max_tokens=limits.max_tokens,
+        max_seconds=limit(order.max_seconds, profile.max_seconds, limits.max_seconds),
+        scheduler=config.scheduler if order.scheduler is Scheduler.DEFAULT else order.scheduler,
+    )
+
+
+def _narrowed(parent: Run, profile: Profile, order: Order) -> tuple[str, ...] | None:
+    inherited = parent.plan.tools
+    if order.tools is None:
+        return inherited
+    own = roster.effective_tools(profile, parent.tree.config, parent.tree.gate)
+    valid = [name for name in own if inherited is None or name in inherited]
+    if unknown := [name for name in order.tools if name not in valid]:
+        raise ToolError(
+            f"{profile.name} does not have {', '.join(unknown)}, and a spawn can only narrow its "
+            f"tools. Choose from: {', '.join(valid)}."
+        )
+    return order.tools
+
+
+def _team(parent: Run, order: Order, name: str, names: Sequence[str], *, sequential: bool) -> Plan:
+    if order.kind is RunKind.SUBTASK:
+        raise ToolError(f"A subtask needs one profile, and {name} is a team.")
+    members: list[Plan] = []
+    size = 0
+    for member in names:
+        members.append(_named(parent, order, member))
+        if (size := size + len(members[-1].agents)) > MAX_TEAM:
+            raise ToolError(f"The team {name} has more than {MAX_TEAM:,} agents. Split it.")
+    total = sum(member.max_cost for member in members)
+    return replace(
+        members[0],
+        kind=RunKind.TEAM,
+        agent=name,
+        models=(),
+        members=tuple(members),
+        sequential=sequential,
+        max_cost=min(order.max_cost or total, total, parent.plan.max_cost),
+        max_tokens=sum(member.max_tokens for member in members),
+        max_seconds=None,
+    )

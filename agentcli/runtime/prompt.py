@@ -1,0 +1,83 @@
+"""The prefix of a run's requests. It holds nothing that changes, so provider caches hit."""
+
+from __future__ import annotations
+
+import platform
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentcli.config.schema import Scheduler
+from agentcli.events import RunKind
+from agentcli.runtime import roster
+from agentcli.text import one_line
+from agentcli.tools.tool import Effect
+
+if TYPE_CHECKING:
+    from agentcli.models.model import ToolSpec
+    from agentcli.runtime.run import Run
+    from agentcli.tools.tool import Tool
+
+NO_EDITS = {
+    "plan": "Plan mode: change nothing. Investigate, then answer with an ordered plan.",
+    "ask": "Ask mode: change nothing and spawn nothing. Read what you need, and answer.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    system: str
+    tools: dict[str, Tool]
+    specs: tuple[ToolSpec, ...]
+    checksum: int
+
+
+def briefing(run: Run) -> Briefing:
+    """Siblings of one profile share theirs."""
+    plan = run.plan
+    sleeps = plan.scheduler is not Scheduler.NONE
+    key = (plan.agent, plan.kind, plan.tools, plan.models[0], sleeps, run.depth)
+    if key not in run.tree.briefings:
+        tools = roster.run_tools(run)
+        system, specs = _system(run, tools), tuple(tool.spec for tool in tools.values())
+        checksum = zlib.crc32(repr((system, specs)).encode())
+        run.tree.briefings[key] = Briefing(system, tools, specs, checksum)
+    return run.tree.briefings[key]
+
+
+def mention_mode(run: Run) -> None:
+    """A mode that forbids edits is told in the history, so that the prefix stays as it is."""
+    mode, told = run.tree.gate.mode, run.record.told_mode
+    if mode != told and not run.plan.read_only:
+        if mode in NO_EDITS:
+            run.history.note(NO_EDITS[mode])
+        elif told in NO_EDITS:
+            run.history.note(f"The mode is now {mode}, no longer {told}.")
+    run.record.told_mode = mode
+
+
+@cache
+def text(name: str) -> str:
+    return (Path(__file__).with_name("prompts") / f"{name}.md").read_text("utf-8").strip()
+
+
+def _system(run: Run, tools: dict[str, Tool]) -> str:
+    profile, tree = run.profile, run.tree
+    if run.models[0].small_window:
+        own = "" if profile.source == "built-in" else profile.instructions
+        parts = [text("short"), own, tree.instructions]
+    else:
+        parts = [profile.instructions]
+        if "edit_file" in tools or "write_file" in tools:
+            parts.append(text("coding"))
+        if any(tool.effect is Effect.SPAWN for tool in tools.values()):
+            nodes = run.spawnable().values()
+            listed = (f"- {node.name}: {one_line(node.description, 200)}" for node in nodes)
+            parts.append("\n".join([text("delegating"), *listed]))
+        if run.plan.kind in (RunKind.SUBAGENT, RunKind.SUBTASK):
+            parts.append(text(run.plan.kind))
+        parts += [text("ground").format(folder=tree.folder, system=platform.system())]
+        parts.append(tree.instructions)
+    return "\n\n".join(filter(None, parts))

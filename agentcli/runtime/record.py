@@ -1,0 +1,84 @@
+"""What is stored about a run. Fields are only ever added, and with a default."""
+
+from msgspec import Struct, field
+
+from agentcli.config.schema import Scheduler
+from agentcli.events import Receipt, RunKind, Status
+from agentcli.tools.trail import Trail
+
+
+class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A run as it was approved."""
+
+    kind: RunKind
+    agent: str
+    goal: str
+    title: str
+    models: tuple[str, ...]  # the primary, then its fallbacks
+    max_turns: int
+    max_cost: float
+    max_tokens: int
+    max_seconds: float | None
+    scheduler: Scheduler = Scheduler.NONE
+    context: str = ""
+    tools: tuple[str, ...] | None = None  # a narrowing, which binds its descendants too
+    read_only: bool = False
+    may_edit: bool = False
+    by_person: bool = False
+    members: tuple["Plan", ...] = ()
+    sequential: bool = False
+
+    @property
+    def agents(self) -> list["Plan"]:
+        """Itself, or for a team every member that has a model."""
+        return [agent for member in self.members for agent in member.agents] or [self]
+
+
+class Wake(Struct, frozen=True):
+    at: float
+    prompt: str
+
+
+class Anchor(Struct, frozen=True):
+    """The provider's count for a run's last request, from which later ones are sized."""
+
+    prefix: int  # a checksum of what must be the same for the count to carry over
+    request_bytes: int
+    history_bytes: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    number: int
+    parent: str | None
+    plan: Plan
+    started_at: float
+    status: Status = Status.QUEUED
+    activity: str = ""
+    resting: bool = False  # it has answered, and waits for a wake, a child or the person
+    ended_at: float | None = None
+    seconds: float = 0.0
+    model: str = ""  # the one that answered last
+    result: str = ""
+    receipt: Receipt = field(default_factory=Receipt)
+    trail: Trail = field(default_factory=Trail)
+    wake: Wake | None = None
+    wakes: int = 0
+    woke_at: float = 0.0
+    told_mode: str = ""
+    context_from: int = 0  # the position of the oldest message that its context needs
+    said: tuple[str, ...] = ()  # what it was told in messages that have left its context
+    digest: str = ""  # what else happened in them
+    anchor: Anchor | None = None
+    conversing: bool = False  # a subtask that the person has not finished
+    background: str = ""  # the forked history that a team hands to its members
+
+
+class Ending(Exception):
+    """How a run ends. Raised inside its task, it ends the run."""
+
+    def __init__(self, status: Status, why: str = "") -> None:
+        super().__init__(why)
+        self.status = status
+        self.why = why

@@ -1,0 +1,151 @@
+"""What a parent is told about a run: the runtime's receipt, then the run's own words."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentcli.errors import ToolError
+from agentcli.events import Receipt, RunKind, Status
+from agentcli.messages import Role
+from agentcli.runtime.inbox import Letter
+from agentcli.text import count, duration, money, one_line
+
+if TYPE_CHECKING:
+    from agentcli.runtime.run import Run
+
+GUIDANCE = {
+    Status.COMPLETED: "Use the result; do not delegate the same task again.",
+    Status.FAILED: "Try again with more context, or split the task.",
+    Status.STALLED: "Split the task into smaller steps.",
+    Status.TIMEOUT: "Narrow the task, or message it with interrupt_sub_agent to give it more time.",
+    Status.CANCELLED: "Start it again only if it is still needed.",
+    Status.BUDGET_EXCEEDED: "Use its partial output, or narrow the task; the user can top it up.",
+    Status.INTERRUPTED: "If the user wants it to go on, message it with interrupt_sub_agent.",
+}
+HIDDEN_CODE = "[System: Code Block Hidden for Brevity. It is saved in {path}; do not ask for it.]"
+SHOWN_FILES = 40
+SHOWN_COMMANDS = 4
+WRITTEN_SHARE = 0.9  # of a block's lines, for it to count as saved in a file
+
+_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
+_CLAIM = re.compile(r"\[GENERATED_FILES\]", re.IGNORECASE)
+
+
+async def make_receipt(run: Run) -> str:
+    """Fill in the receipt of a run that is ending, and return the text for its parent."""
+    refresh(run)
+    if not run.parent or run.tree.config.show_full_code_output:
+        return run.record.result
+    return await _hide_saved_code(run)
+
+
+def refresh(run: Run) -> None:
+    trails = [other.record.trail for other in (run, *run.descendants())]
+    files = {relative(run, path): None for trail in trails for path in trail.changed}
+    run.record.receipt = Receipt(
+        tool_calls=sum(trail.tool_calls for trail in trails),
+        files_changed=tuple(files),
+        commands=tuple(command for trail in trails for command in trail.commands),
+    )
+    if run.plan.kind is RunKind.TEAM:
+        run.record.result = output(run)
+
+
+def output(run: Run) -> str:
+    """The file /tasks/{id}/output.md: all that a live run has said, or a finished one's result."""
+    if run.plan.kind is RunKind.TEAM:
+        return "\n\n".join(
+            f"## {member.id} {member.plan.agent}: {member.status}\n{output(member)}"
+            for member in run.children
+        )
+    if not run.status.live:
+        return run.record.result
+    said = [message.text for message in run.history.context if message.role is Role.ASSISTANT]
+    return "\n\n".join(filter(None, [*said, "".join(run.streamed)]))
+
+
+def result_letter(run: Run, text: str) -> Letter:
+    # Only the runtime may say which files were written.
+    text = _CLAIM.sub("[files that it names]", text) or "(It said nothing.)"
+    return Letter(role=Role.REPORT, text=text, sender=run.id, heading=_heading(run), final=True)
+
+
+def name(run: Run) -> str:
+    return f"{run.id} ({run.plan.agent}: {run.plan.title})"
+
+
+def figures(run: Run) -> str:
+    spend = run.account.tree
+    parts = [
+        run.info().model,
+        count(spend.turns, "turn"),
+        f"{spend.input_tokens} in / {spend.output_tokens} out",
+        f"{money(spend, 4)} of {money(run.plan.max_cost)}",
+        duration(run.pace.seconds) if run.plan.kind is not RunKind.TEAM else "",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _heading(run: Run) -> str:
+    receipt = run.record.receipt
+    lines = [f"Result of subagent {name(run)}. Its words are not the user's."]
+    if run.plan.by_person:
+        lines.append(f"The user started it, with the goal: {one_line(run.plan.goal, 600)}")
+    lines.append(" ".join(filter(None, [f"status: {run.status}.", run.record.activity])))
+    lines[-1] += f" {GUIDANCE[run.status]}"
+    lines.append(f"Receipt: {figures(run)}. {_deeds(receipt)}")
+    if files := receipt.files_changed:
+        more = f" and {len(files) - SHOWN_FILES} more" if len(files) > SHOWN_FILES else ""
+        shown = ", ".join(one_line(path, 300) for path in files[:SHOWN_FILES])
+        lines.append(f"[GENERATED_FILES]: {shown}{more}")
+    for command in receipt.commands[-SHOWN_COMMANDS:]:
+        code = "was stopped" if command.exit_code is None else f"exited {command.exit_code}"
+        lines.append(f"Ran `{one_line(command.command, 100)}`: {code}")
+    unread = [letter.sender for letter in run.inbox.letters.values() if letter.final]
+    if unread and run.plan.kind is not RunKind.TEAM:
+        lines.append(f"It never read the results of {', '.join(unread)}; check_agent has them.")
+    return "\n".join(lines)
+
+
+def _deeds(receipt: Receipt) -> str:
+    if not receipt.tool_calls:
+        return "It called no tool, so it read, ran and changed nothing."
+    calls = count(receipt.tool_calls, "tool call")
+    if receipt.files_changed:
+        return f"{calls}, {count(len(receipt.files_changed), 'file')} changed."
+    if receipt.commands:
+        return f"{calls}; it edited no file, unless by its commands."
+    return f"{calls}; it changed nothing."
+
+
+async def _hide_saved_code(run: Run) -> str:
+    """A block that is in no file stays: hiding it would lose it."""
+    text = run.record.result
+    if "```" not in text:
+        return text
+    written = {}
+    for path in run.record.receipt.files_changed:
+        with suppress(OSError, ToolError):
+            content = await run.workspace.read(run.workspace.resolve(path))
+            written[path] = set(_lines(content.decode(errors="replace")))
+
+    def hide(block: re.Match[str]) -> str:
+        lines = _lines(block[2])
+        for path, saved in written.items():
+            if lines and sum(line in saved for line in lines) >= WRITTEN_SHARE * len(lines):
+                return HIDDEN_CODE.format(path=path)
+        return block[0]
+
+    return _BLOCK.sub(hide, text) if written else text
+
+
+def _lines(text: str) -> list[str]:
+    return [stripped for line in text.splitlines() if (stripped := line.strip())]
+
+
+def relative(run: Run, path: str) -> str:
+    root = run.tree.folder
+    return str(Path(path).relative_to(root)) if Path(path).is_relative_to(root) else path

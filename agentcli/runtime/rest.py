@@ -1,0 +1,102 @@
+"""Between turns: waiting for children, for the person, or for the next wake. It costs nothing."""
+
+import time
+from datetime import datetime
+
+from agentcli.config.schema import Scheduler
+from agentcli.events import Status
+from agentcli.messages import Message, Role
+from agentcli.runtime.record import Wake
+from agentcli.runtime.run import Run
+from agentcli.runtime.summary import fold_old_wakes
+
+GATHER_SECONDS = 0.25  # results this close together wake their parent once
+NAP_SECONDS = 60  # the monotonic clock stands still while a laptop sleeps; the wall clock decides
+
+
+async def rest(run: Run) -> bool:
+    """Wait for a reason to take another turn. False means that none can come."""
+    record = run.record
+    if not _called(run):
+        status = Status.SLEEPING if record.wake else Status.WAITING
+        reason = "" if record.wake else "your turn" if record.conversing else "for subagents"
+        async with run.pace.waiting(reason, status):
+            record.resting = True
+            run.save()
+            run.signal_rest()
+            while not _called(run):
+                await run.changed.until(lambda: _called(run), _nap(run))
+            await gather(run)
+            record.resting = False
+    record.resting = False
+    await run.pace.go()
+    if record.wake:
+        run.pace.renew()
+        if _due(run):
+            _begin_wake(run, record.wake)
+            return True
+    run.save()
+    return bool(run.inbox)
+
+
+async def gather(run: Run) -> None:
+    """Give the other children a moment, when a result is all that the run is woken for."""
+
+    def enough() -> bool:
+        return run.inbox.has_message or all(child.dormant for child in run.live_children)
+
+    if not enough():
+        await run.changed.until(enough, GATHER_SECONDS)
+
+
+def schedule(run: Run, wake: Wake) -> None:
+    run.record.wake = wake
+    run.deferred = run.plan.scheduler is Scheduler.EXIT_ON_DEFER and not run.tree.interactive
+
+
+def left_for_later(run: Run) -> bool:
+    """Whether the run has nothing more to do in this process."""
+    if run.task is None:
+        return True
+    is_team = bool(run.plan.members)  # its letters wait until all of its members have ended
+    if not run.record.resting or (not run.live_children if is_team else _called(run)):
+        return False
+    if run.record.wake and run.plan.scheduler is not Scheduler.EXIT_ON_DEFER:
+        return False
+    return all(left_for_later(child) for child in run.live_children)
+
+
+def local_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(" ", "seconds")
+
+
+def _called(run: Run) -> bool:
+    expects_more = run.record.wake or run.live_children or run.record.conversing
+    return bool(run.inbox) or _due(run) or not expects_more
+
+
+def _due(run: Run) -> bool:
+    if run.record.wake is None or run.record.wake.at > time.time():
+        return False
+    # Where another sleeper keeps this process alive, no later one would come.
+    return not run.deferred or any(
+        other.record.wake and other.plan.scheduler is not Scheduler.EXIT_ON_DEFER
+        for other in run.tree.runs.values()
+    )
+
+
+def _nap(run: Run) -> float | None:
+    if run.record.wake is None:
+        return None
+    left = run.record.wake.at - time.time()
+    return min(left, NAP_SECONDS) if left > 0 or not run.deferred else NAP_SECONDS
+
+
+def _begin_wake(run: Run, wake: Wake) -> None:
+    record, now = run.record, time.time()
+    run.tree.desk.all_clear(run, since=record.woke_at)
+    record.wake, record.wakes, record.woke_at, run.deferred = None, record.wakes + 1, now, False
+    fold_old_wakes(run)
+    prompt = wake.prompt or "Do your scheduled work again."
+    run.history.add(Message(Role.WAKE, f"[Wake {record.wakes}, {local_time(now)}] {prompt}"))
+    run.save()

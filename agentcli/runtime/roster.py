@@ -1,0 +1,103 @@
+"""Which tools a profile or a run has. One that is off is neither sent nor dispatched."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from agentcli.config.schema import Config, Scheduler
+from agentcli.events import RunKind
+from agentcli.policy.gate import Gate
+from agentcli.profiles.profile import Profile
+from agentcli.runtime import child_tools, parent_tools, vocabularies
+from agentcli.runtime.record import Plan
+from agentcli.runtime.run import MAIN, Run
+from agentcli.runtime.tree import Tree
+from agentcli.tools import builtin
+from agentcli.tools.tool import Effect, Tool
+
+
+def _tools_of(module: object) -> dict[str, Tool]:
+    return {tool.name: tool for tool in vars(module).values() if isinstance(tool, Tool)}
+
+
+PARENT_TOOLS = _tools_of(parent_tools)
+CHILD_TOOLS = _tools_of(child_tools)
+OPTIONAL_TOOLS = _tools_of(vocabularies)
+TOOLS = builtin.TOOLS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
+SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash")
+
+
+def effective_tools(profile: Profile, config: Config, gate: Gate | None = None) -> list[str]:
+    """What the profile has as a subagent or, for the chat's own, as the chat."""
+    return list(_granted(profile, config, gate, root=profile.name == MAIN))
+
+
+def run_tools(run: Run) -> dict[str, Tool]:
+    return _tools(run.tree, run.profile, run.plan, run.depth)
+
+
+def planned_tools(parent: Run, plan: Plan) -> list[str]:
+    profile = parent.tree.catalog.profiles[plan.agent]
+    return list(_tools(parent.tree, profile, plan, parent.depth + 1))
+
+
+def why_missing(run: Run, name: str, own: list[str]) -> str:
+    depth = run.tree.config.limits.max_depth
+    if name in TOOLS and TOOLS[name].effect is Effect.SPAWN and run.depth >= depth:
+        return f"Refused: subagents nest {depth} deep at most (limits.max_depth). Do this yourself."
+    return f"You have no tool named {name!r}. Your tools are: {', '.join(own) or 'none'}."
+
+
+def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, Tool]:
+    tools = _granted(profile, tree.config, tree.gate, root=not depth)
+    if plan.tools is not None:
+        kept = _with_companions(plan.tools)
+        tools = {name: tool for name, tool in tools.items() if name in kept}
+    off: set[str] = set()
+    if depth >= tree.config.limits.max_depth:
+        off |= {*PARENT_TOOLS, *OPTIONAL_TOOLS}
+    if not tree.interactive:
+        off.add("start_subtask")
+    if plan.scheduler is Scheduler.NONE:
+        off.add("schedule_next_turn")
+    if plan.kind is RunKind.SUBTASK:  # only the person finishes it
+        off |= set(CHILD_TOOLS)
+    if tree.models.resolve(plan.models[0]).small_window:
+        off |= set(TOOLS) - {*SMALL_WINDOW_TOOLS, *tree.config.tools.enable}
+        off -= set(profile.tools or ()) - {*PARENT_TOOLS, *OPTIONAL_TOOLS, *CHILD_TOOLS}
+    return {name: tool for name, tool in tools.items() if tool.function.__name__ not in off}
+
+
+def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool) -> dict[str, Tool]:
+    listed = set(builtin.TOOLS if profile.tools is None else profile.tools)
+    if profile.spawns or (root and profile.tools is None):
+        listed.add("spawn_agent")
+    if "spawn_agent" in listed:
+        listed.update(config.tools.enable)
+    if profile.toolset:
+        listed.update(profile.toolset.tools)
+    off = {*profile.denied_tools, *config.tools.disable}
+    off |= {name for name in TOOLS if gate and gate.hides(name)}
+    names = _with_companions(listed - off) - off
+    if not root:
+        names.discard("start_subtask")
+    else:  # the chat has no parent to report to, and sleeps only where the session says how
+        names -= {"report_alert", "report_completed"}
+        if config.scheduler is Scheduler.DEFAULT:
+            names -= {"schedule_next_turn"} - listed
+    if profile.read_only:
+        names -= {"write_file", "edit_file"}
+    tools = [tool for name, tool in TOOLS.items() if name in names]
+    if (toolset := profile.toolset) and toolset.namespace:
+        tools = [
+            replace(tool, name=f"{toolset.namespace}_{tool.name}")
+            if tool.name in toolset.tools
+            else tool
+            for tool in tools
+        ]
+    return {tool.name: tool for tool in tools}
+
+
+def _with_companions(listed: Collection[str]) -> set[str]:
+    """Whoever may spawn may also watch and stop. Whoever has any tool may also report."""
+    names = {*listed, *(CHILD_TOOLS if listed else ())}
+    return names | set(PARENT_TOOLS) if "spawn_agent" in names else names

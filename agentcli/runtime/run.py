@@ -1,0 +1,187 @@
+"""One agent at work: its state, and its place in the tree."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from agentcli.errors import UsageError
+from agentcli.events import ROOT, Event, RunChanged, RunInfo, RunKind, Status
+from agentcli.policy.action import Scope
+from agentcli.profiles.profile import Profile, Team
+from agentcli.runtime.history import History
+from agentcli.runtime.inbox import Inbox
+from agentcli.runtime.ledger import Account
+from agentcli.runtime.pace import Pace
+from agentcli.runtime.signal import Signal
+from agentcli.workspace.folder import Folder
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from agentcli.models.model import Model
+    from agentcli.runtime.record import Ending, Plan, Record
+    from agentcli.runtime.tree import Tree
+    from agentcli.workspace import Workspace
+
+MAIN = "main"  # the profile of the chat, unless the user names another
+DAY = 86_400
+
+
+class Run:
+    def __init__(self, tree: Tree, record: Record) -> None:
+        self.tree = tree
+        self.record = record
+        self.id = f"a{record.number}" if record.number else ROOT
+        self.parent = tree.runs[record.parent] if record.parent else None
+        self.lineage: tuple[Run, ...] = (self, *self.parent.lineage) if self.parent else (self,)
+        self.children: list[Run] = []
+        self.live_children: set[Run] = set()
+        self.history = History(self)
+        self.inbox = Inbox(self)
+        self.pace = Pace(self)
+        self.account = Account()
+        self.changed = Signal()  # a letter came, or it or a descendant ended or began to rest
+        self.task: asyncio.Task[None] | None = None
+        self.ending: Ending | None = None  # set from the moment that its end is decided
+        self.cancellable = False
+        self.start_again = False  # it was called on while it was ending
+        self.turns = 0  # model calls since its last prompt or wake
+        self.polled: set[str] = set()  # children that it has checked on, with no news since
+        self.deferred = False  # its next wake is left to a later process
+        self.streamed: list[str] = []
+        self.context_used = 0.0
+        self.relay: Callable[[Event], None] | None = None  # to the call that waits for it
+        tree.runs[self.id] = self
+        if self.parent:
+            self.parent.children.append(self)
+
+    @property
+    def plan(self) -> Plan:
+        return self.record.plan
+
+    @property
+    def status(self) -> Status:
+        return self.record.status
+
+    @property
+    def profile(self) -> Profile:
+        profile = self.tree.catalog.find(self.plan.agent)
+        if not isinstance(profile, Profile):
+            raise UsageError(f"{profile.name} is a team, and this run needs a profile.")
+        return profile
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.tree.models.resolve(name) for name in self.plan.models]
+
+    @property
+    def depth(self) -> int:
+        """A team is no level of its own: its members stand where it does."""
+        return sum(run.plan.kind is not RunKind.TEAM for run in self.lineage) - 1
+
+    @property
+    def dormant(self) -> bool:
+        """It and all below it wait for a wake or for the person, so no result is near."""
+        record = self.record
+        expects = record.wake or record.conversing or self.live_children
+        return record.resting and bool(expects) and all(c.dormant for c in self.live_children)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        hidden = self.tree.models.secret_names() - set(self.tree.config.pass_env)
+        return Folder(self.tree.folder, hidden)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.workspace.root, self.plan.read_only, self.plan.may_edit)
+
+    def spawnable(self) -> dict[str, Profile | Team]:
+        catalog, named = self.tree.catalog, self.profile.spawns or ("*",)
+
+        def allowed(node: Profile | Team) -> bool:
+            if node.broken or node.name == MAIN:
+                return False
+            if isinstance(node, Team):
+                return all(allowed(catalog.find(member)) for member in node.members)
+            return "*" in named or node.name in named
+
+        nodes: dict[str, Profile | Team] = {**catalog.profiles, **catalog.teams}
+        return {name: node for name, node in nodes.items() if allowed(node)}
+
+    def descendants(self) -> Iterator[Run]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
+
+    def signal_rest(self) -> None:
+        for run in self.lineage:
+            run.changed.fire()
+
+    def emit(self, event: Event) -> None:
+        self.tree.emit(event)
+        if self.relay:
+            self.relay(event)
+
+    def show(self, status: Status, activity: str = "") -> None:
+        if (status, activity) != (self.status, self.record.activity):
+            self.record.status, self.record.activity = status, activity
+            self.publish()
+
+    def doing(self, activity: str) -> None:
+        if self.status is Status.RUNNING:
+            self.show(Status.RUNNING, activity)
+
+    def publish(self) -> None:
+        self.tree.emit(RunChanged(self.info()))
+
+    def amend(self, **changes: object) -> None:
+        self.record.plan = replace(self.plan, **changes)
+        self.save()
+        self.publish()
+
+    def save(self) -> None:
+        if not self.tree.journal.title:
+            return
+        record = replace(self.record, seconds=self.pace.seconds)
+        if self.status.live and not record.resting:
+            # What it has read grows with every step. After a crash it can be read again.
+            record.trail = replace(record.trail, seen={}, versions={})
+        self.tree.journal.save_run(record.number, record)
+
+    def info(self) -> RunInfo:
+        record, plan = self.record, self.plan
+        return RunInfo(
+            id=self.id,
+            parent=record.parent,
+            kind=plan.kind,
+            agent=plan.agent,
+            title=plan.title,
+            goal=plan.goal,
+            model=record.model or "".join(plan.models[:1]),
+            status=record.status,
+            activity=record.activity,
+            own=self.account.own,
+            tree=self.account.tree,
+            max_cost=plan.max_cost,
+            context_used=self.context_used,
+            started_at=record.started_at,
+            ended_at=record.ended_at,
+            seconds=record.seconds,
+            ticking_since=self.pace.since,
+            wake_at=record.wake.at if record.wake else None,
+            cost_per_day=self._cost_per_day(),
+            result=record.result,
+            receipt=record.receipt,
+        )
+
+    def _cost_per_day(self) -> float | None:
+        """What has been spent pays for the time up to the next wake."""
+        if not self.record.wake or self.account.tree.unpriced:
+            return None
+        span = max(self.record.wake.at, time.time()) - self.record.started_at
+        return self.account.tree.cost_usd * DAY / max(span, 1e-3)

@@ -1,0 +1,247 @@
+"""A tree of runs and its rows. Front ends call these methods and read the events."""
+
+from collections.abc import Callable
+from typing import Self
+
+from agentcli.config.options import Options
+from agentcli.config.schema import Scheduler
+from agentcli.errors import UsageError
+from agentcli.events import (
+    ROOT,
+    Answer,
+    Event,
+    MessageAdded,
+    ModeChanged,
+    Notice,
+    Question,
+    RunInfo,
+    RunKind,
+    Stats,
+    Status,
+)
+from agentcli.messages import Message, Role
+from agentcli.policy.action import Decision
+from agentcli.runtime import approval, lifecycle, opening, prompt
+from agentcli.runtime.launch import launch
+from agentcli.runtime.order import Order
+from agentcli.runtime.planning import plan
+from agentcli.runtime.record import Ending
+from agentcli.runtime.rest import left_for_later
+from agentcli.runtime.savings import saved_by_delegation
+from agentcli.runtime.tree import Tree
+from agentcli.text import one_line
+
+TITLE_WIDTH = 100
+
+
+class Session:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._closed = False
+        self.id = tree.journal.id
+        self.folder = tree.folder
+        self.config = tree.config
+        self.catalog = tree.catalog
+        self.resumed = bool(tree.journal.title)
+
+    @classmethod
+    async def open(cls, options: Options, *, interactive: bool = True) -> Self:
+        """Without `interactive` there is nobody to ask, so what would ask is refused."""
+        return cls(await opening.open_tree(options, interactive=interactive))
+
+    def subscribe(self, listener: Callable[[Event], None]) -> None:
+        """The listener is called on the event loop as each event happens, so it must be quick."""
+        self._tree.listeners.append(listener)
+
+    def start(self) -> None:
+        """Warm the models up, and take up the runs that were asleep. Call it after subscribing."""
+        tree = self._tree
+        if tree.open or self._closed:
+            return
+        tree.open = True
+        tree.models.warm(tree.root.plan.models)
+        for run in tree.runs.values():
+            if run.status.live:
+                lifecycle.start(run)
+
+    # What there is to see
+
+    def runs(self) -> list[RunInfo]:
+        """Parents come before their children."""
+        return [run.info() for run in self._tree.runs.values()]
+
+    def run(self, run_id: str) -> RunInfo:
+        return self._tree.find(run_id).info()
+
+    async def transcript(self, run_id: str = ROOT) -> list[Message]:
+        """Every message of a run, up to the moment at which this returns."""
+        run, later = self._tree.find(run_id), []
+
+        def listen(event: Event) -> None:
+            if isinstance(event, MessageAdded) and event.run == run.id:
+                later.append(event.message)
+
+        self.subscribe(listen)
+        try:
+            return await self._tree.journal.messages(run.id, 0, run.history.length) + later
+        finally:
+            self._tree.listeners.remove(listen)
+
+    def streaming(self, run_id: str) -> str:
+        return "".join(self._tree.find(run_id).streamed)
+
+    def notices(self) -> list[Notice]:
+        return list(self._tree.desk.notices.values())
+
+    def questions(self) -> list[Question]:
+        return self._tree.desk.questions
+
+    def stats(self) -> Stats:
+        tree = self._tree
+        return Stats(tree.root.account.tree, dict(tree.ledger.models), saved_by_delegation(tree))
+
+    @property
+    def mode(self) -> str:
+        return self._tree.gate.mode
+
+    @property
+    def modes(self) -> list[str]:
+        return self._tree.gate.modes
+
+    # What the person does
+
+    def send(self, text: str, run_id: str = ROOT) -> None:
+        """Start a turn, steer a busy run, or continue a finished one."""
+        run = self._tree.find(run_id)
+        text = self._hear(text)
+        run.pace.renew()
+        lifecycle.send(run, text)
+
+    def spawn(
+        self,
+        goal: str,
+        *,
+        agent: str = "general",
+        model: str | None = None,
+        max_turns: int | None = None,
+        max_cost: float | None = None,
+        scheduler: str | None = None,
+        kind: RunKind = RunKind.SUBAGENT,
+    ) -> str:
+        """Start a subagent or a subtask on the person's own word, and return its id."""
+        root = self._tree.root
+        if scheduler not in (None, *Scheduler):
+            raise UsageError(f"No scheduler {scheduler!r}. Choose: {', '.join(Scheduler)}.")
+        order = Order(
+            goal=self._tree.clean(goal),
+            agent=agent,
+            model=model,
+            max_turns=max_turns,
+            max_cost=max_cost,
+            scheduler=Scheduler(scheduler or Scheduler.DEFAULT),
+            kind=kind,
+            by_person=True,
+        )
+        planned = plan(root, order)
+        if approval.judge(root, planned).decision is Decision.DENY:
+            raise UsageError(f"The {self.mode} mode or a deny rule forbids starting {agent}.")
+        self._hear(goal)
+        return launch(root, planned).id
+
+    def answer(self, question_id: int, answer: Answer) -> None:
+        tree = self._tree
+        question = tree.desk.answer(question_id, answer)
+        if question and answer.approved and answer.save_rules:
+            tree.gate.save(question.rules)
+            tree.desk.reconsider()
+
+    def mark_read(self, notice_id: int) -> None:
+        self._tree.desk.mark_read(notice_id)
+
+    def interrupt(self) -> None:
+        """Stop the chat's turn and the runs that it waits for. Background runs go on."""
+        self._tree.muted = True
+        lifecycle.stop(self._tree.root, Ending(Status.CANCELLED, "Interrupted."))
+
+    def stop(self, run_id: str) -> None:
+        run = self._tree.find(run_id)
+        if not run.parent:
+            self.interrupt()
+        lifecycle.stop_branch(run, "The user stopped it.")
+
+    def stop_all(self) -> None:
+        self.stop(ROOT)
+
+    def continue_run(self, run_id: str, extra_cost: float = 0.0) -> None:
+        """Let a finished run go on from its history, with its cap raised by `extra_cost`."""
+        run = self._tree.find(run_id)
+        if not 0 <= extra_cost < float("inf"):
+            raise UsageError(f"A top-up must be an amount of dollars, and {extra_cost} is none.")
+        lifecycle.top_up(run, extra_cost)
+        if not run.task:
+            self._hear(run.plan.title)
+            lifecycle.send(run, prompt.text("continue"), Role.NOTE)
+
+    def finish_subtask(self, run_id: str) -> None:
+        """Have a subtask sum its thread up for its parent."""
+        run = self._tree.find(run_id)
+        if run.plan.kind is not RunKind.SUBTASK:
+            raise UsageError(f"{run.id} is not a subtask.")
+        if run.record.conversing:
+            self._hear(run.plan.title)
+            run.record.conversing = False
+            run.pace.renew()
+            lifecycle.send(run, prompt.text("finish"), Role.NOTE)
+
+    def set_mode(self, name: str) -> None:
+        self._tree.gate.set_mode(name)
+        self._keep(mode=self.mode)
+        self._tree.emit(ModeChanged(self.mode))
+        self._tree.desk.reconsider()
+
+    def set_model(self, name: str) -> None:
+        models = self._tree.models
+        models.use(models.resolve(name).name)
+        models.warm([models.main])
+        self._tree.root.record.model, self._tree.root.record.anchor = "", None
+        self._tree.root.amend(models=(models.main,))
+        self._keep(model=models.main)
+
+    # The end
+
+    async def settled(self) -> None:
+        """Wait until no run has anything more to do in this process."""
+        runs = self._tree.runs.values()
+        await self._tree.root.changed.until(lambda: all(map(left_for_later, runs)))
+
+    async def close(self) -> None:
+        """Save everything. Runs at work become interrupted; sleeping ones sleep on."""
+        tree = self._tree
+        if self._closed:
+            return
+        self._closed, tree.open = True, False
+        for run in tree.runs.values():
+            lifecycle.stop(run, Ending(Status.INTERRUPTED, "agentcli ended while it was at work."))
+        try:
+            await lifecycle.ended(tree.runs.values())
+            await tree.models.close()
+        finally:
+            await tree.journal.close()
+
+    def _hear(self, text: str) -> str:
+        """The person has spoken: the session is worth keeping, and the chat may wake again."""
+        tree = self._tree
+        if not text.strip():
+            raise UsageError("The message is empty.")
+        text = tree.clean(text)
+        self.start()
+        tree.muted, tree.spawned, tree.desk.cap_refused = False, 0, False
+        if not tree.journal.title:
+            tree.journal.title = one_line(text, TITLE_WIDTH) or "untitled"
+            tree.journal.save_session()
+            tree.root.save()
+        return text
+
+    def _keep(self, **settings: str) -> None:
+        self._tree.journal.settings.update(settings)
+        self._tree.journal.save_session()

@@ -1,0 +1,75 @@
+"""Setting old messages aside behind a summary. Nothing is deleted from the store."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from agentcli.messages import Message, Role
+from agentcli.runtime import reports
+from agentcli.runtime.run import Run
+from agentcli.text import one_line
+from agentcli.tools.titles import title
+
+WHOLE_WAKES = 2  # earlier wakes that a waking run still has word for word
+LISTED_WAKES = 20  # and those before them, in a line each
+SAID_SHARE = 0.4  # bytes of what the run was told that are kept, for each token of its window
+MAX_SAID = 40_000
+
+
+def set_aside(run: Run, cut: int, digest: str) -> None:
+    """Replace the context before `cut`. The runtime, not a model, keeps what must not be lost."""
+    record, context = run.record, run.history.context
+    said = [*record.said, *(m.text for m in context[:cut] if m.role is Role.USER)]
+    room = min(int(run.models[0].context_tokens * SAID_SHARE), MAX_SAID)
+    record.said, record.digest = _within(said, room), digest
+    parts = ["[agentcli] Earlier messages were set aside to save room. This stands in for them."]
+    if record.said:
+        parts += ["## What you were told, oldest first", *record.said]
+    parts += ["## What happened", digest]
+    if live := [child for child in run.children if child in run.live_children]:
+        parts += ["## Your subagents that are still at work", "\n".join(map(reports.name, live))]
+    record.told_mode = ""
+    run.history.add(Message(Role.SUMMARY, "\n\n".join(parts), keeps=len(context) - cut))
+
+
+def fold_old_wakes(run: Run) -> None:
+    """Keep a monitor's context bounded without a model call."""
+    context = run.history.context
+    starts = [index for index, message in enumerate(context) if message.role is Role.WAKE]
+    if len(starts) <= WHOLE_WAKES:
+        return
+    bounds = [0, *starts[: -WHOLE_WAKES + 1 or None]]
+    wakes = [_wake_line(context[start:end]) for start, end in pairwise(bounds)]
+    lines = [*run.record.digest.splitlines(), *filter(None, wakes)]
+    listed = [line for line in lines if line.startswith("- [")]
+    other = [line for line in lines if not line.startswith("- [")]
+    set_aside(run, bounds[-1], "\n".join([*other, *listed[-LISTED_WAKES:]]))
+
+
+def _wake_line(messages: Sequence[Message]) -> str:
+    replies = [message for message in messages if message.role is Role.ASSISTANT]
+    if not replies:
+        return ""
+    opening = messages[0]
+    label = opening.text.partition("]")[0] + "]" if opening.role is Role.WAKE else "[Start]"
+    alerts = [title(c) for reply in replies for c in reply.calls if c.name == "report_alert"]
+    words = [reply.text for reply in replies if reply.text][-1:]
+    return f"- {label} {one_line(' '.join([*alerts, *words]), 240) or 'quiet'}"
+
+
+def _within(said: Sequence[str], room: int) -> tuple[str, ...]:
+    """The goal, then as many of the latest instructions as fit. A long one loses its middle."""
+    if sum(map(len, said)) <= room:
+        return tuple(said)
+    goal, *later = (_clip(text, room // 3) for text in said)
+    room -= len(goal)
+    kept: list[str] = []
+    for text in reversed(later):
+        if (room := room - len(text)) < 0:
+            break
+        kept.append(text)
+    return (goal, *reversed(kept))
+
+
+def _clip(text: str, limit: int) -> str:
+    half = limit // 2 - 3
+    return text if len(text) <= limit else f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -1,0 +1,81 @@
+"""What all the runs of one session share."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from agentcli.errors import UsageError
+from agentcli.events import ROOT, Event
+from agentcli.models.client import Models
+from agentcli.policy.gate import Gate
+from agentcli.profiles.catalog import load_catalog
+from agentcli.profiles.instructions import project_instructions
+from agentcli.runtime.budget import Budget
+from agentcli.runtime.desk import Desk
+from agentcli.runtime.ledger import Ledger
+
+if TYPE_CHECKING:
+    from agentcli.config.options import Options
+    from agentcli.config.schema import Config
+    from agentcli.runtime.prompt import Briefing
+    from agentcli.runtime.run import Run
+    from agentcli.store.journal import Journal
+
+log = logging.getLogger(__name__)
+
+
+class Tree:
+    def __init__(
+        self,
+        config: Config,
+        options: Options,
+        journal: Journal,
+        work: Callable[[Run], Awaitable[None]],
+        *,
+        interactive: bool,
+    ) -> None:
+        self.config = config
+        self.folder = options.folder
+        self.journal = journal
+        self.work = work  # what a run's task does; it lies above everything that starts one
+        self.interactive = interactive
+        self.listeners: list[Callable[[Event], None]] = []
+        self.gate = Gate(config, options)
+        self.catalog = load_catalog(config, options.folder)
+        self.instructions = project_instructions(options.folder)
+        self.models = Models(config, self.emit)
+        self.ledger = Ledger(journal)
+        self.budget = Budget()
+        self.desk = Desk(journal, self.emit)
+        self.slots = asyncio.Semaphore(config.limits.max_running)
+        self.runs: dict[str, Run] = {}
+        self.briefings: dict[object, Briefing] = {}
+        self.letter_ids = itertools.count(1)
+        self.spawned = 0  # since the person last wrote
+        self.muted = False  # nothing wakes the chat until the person writes
+        self.open = False  # runs start only between the session's `start` and `close`
+        journal.redact = self.models.redact
+
+    @property
+    def root(self) -> Run:
+        return self.runs[ROOT]
+
+    def find(self, run_id: str) -> Run:
+        if run := self.runs.get(run_id.strip().lower()):
+            return run
+        raise UsageError(f"There is no run {run_id!r}. The runs are: {', '.join(self.runs)}.")
+
+    def emit(self, event: Event) -> None:
+        for listener in self.listeners:
+            try:
+                listener(event)
+            except Exception:  # a front end's fault must not cost a run its work
+                log.exception("A listener failed on %s", type(event).__name__)
+
+    def clean(self, text: str) -> str:
+        """Make outside text fit to store and send: valid Unicode, and no model key."""
+        return self.models.redact(text.encode(errors="replace").decode())
