@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Option
 
+from agentcli.config.layers import merge, nest
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
 
@@ -91,18 +92,22 @@ class Flags:
             folder = Path.cwd()
         except OSError:
             raise UsageError("The current folder is gone. Change to another one.") from None
+        settings: dict[tuple[str, ...], object] = {
+            ("model",): self.model,
+            ("small_model",): self.agentic_small_model,
+            ("wrappers", "enabled"): self.agentic_tools,
+            ("agent",): self.agent,
+            ("mode",): self.mode,
+            ("scheduler",): self.scheduler,
+            ("limits", "session_cost"): self.max_cost,
+            ("limits", "chat_turns"): self.max_turns,
+            ("permissions", "allow"): self.allow,
+            ("permissions", "deny"): self.deny,
+        }
+        given = (nest(key, value) for key, value in settings.items() if value is not None)
         return Options(
             folder=folder,
-            overrides={
-                "model": self.model,
-                "small_model": self.agentic_small_model,
-                "wrappers": {"enabled": self.agentic_tools},
-                "agent": self.agent,
-                "mode": self.mode,
-                "scheduler": self.scheduler,
-                "limits": {"session_cost": self.max_cost, "chat_turns": self.max_turns},
-                "permissions": {"allow": self.allow, "deny": self.deny},
-            },
+            overrides=functools.reduce(merge, given, {}),
             add_dirs=tuple(self.add_dir or ()),
             yes=self.yes,
             trust=self.trust,

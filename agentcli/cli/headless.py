@@ -29,7 +29,6 @@ _NO_MODEL = (
 
 
 def run_headless(options: Options, prompt: str, output: str) -> Exit:
-    tell_held_back(options)
     return asyncio.run(_run(options, prompt, OUTPUTS[output]))
 
 
@@ -38,10 +37,7 @@ async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    try:
-        session = await Session.open(options, interactive=False)
-    except NoModelError:
-        raise UsageError(_NO_MODEL) from None
+    session = await _open(options)
     output = kind(session)
     lost: list[AgentError] = []
 
@@ -74,6 +70,19 @@ async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
     if lost and not isinstance(lost[0], OutputClosedError):
         raise lost[0]
     return _EXITS.get(status, Exit.COMPLETED)  # a root that is still live was deferred
+
+
+async def _open(options: Options) -> Session:
+    # Before opening, since a setting that is held back may be why it cannot open.
+    if not options.trust and not options.resume:
+        tell_held_back(options.folder)
+    try:
+        session = await Session.open(options, interactive=False)
+    except NoModelError:
+        raise UsageError(_NO_MODEL) from None
+    if options.resume:  # it goes on in its own folder, wherever we are
+        tell_held_back(session.folder)
+    return session
 
 
 async def _settles(session: Session, stop: asyncio.Event) -> bool:

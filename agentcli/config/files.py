@@ -112,6 +112,10 @@ def _describe(error: yaml.MarkedYAMLError, text: str, path: Path) -> str:
     problem = ", ".join(filter(None, (error.context, error.problem)))
     if "\t" in line:
         problem += "; indent with spaces, since YAML forbids tabs"
-    elif "mapping values" in problem:
-        problem += "; check the indent, and quote a value that has a colon in it"
+    elif "\xa0" in text:
+        problem += "; the file has no-break spaces, so type its spaces again"
+    elif line.startswith("```"):
+        problem += "; remove the ``` lines around the YAML"
+    elif re.search("mapping values|any token|alias|expected", problem):
+        problem += "; check the indent, and quote a value that has : , [ { * or @ in it"
     return f"{path}, line {number + 1}: {problem}."

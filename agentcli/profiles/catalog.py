@@ -16,7 +16,7 @@ from agentcli.config.loosening import Wishes, profile_name
 from agentcli.config.schema import Config
 from agentcli.config.trust import held_back
 from agentcli.errors import UsageError
-from agentcli.profiles.entry import Written, make_profile
+from agentcli.profiles.entry import Written, make_profile, make_toolset
 from agentcli.profiles.profile import Profile, Team
 from agentcli.profiles.teams import make_teams
 
@@ -100,6 +100,11 @@ def load_catalog(config: Config, folder: Path) -> Catalog:
     profiles |= written_in(user, (user, root), Wishes(files=supplied))
     if home:
         profiles |= written_in(home, (home.parent, home), held)
+    if config.toolsets:
+        theirs = "toolsets" in project and ("toolsets",) not in held.settings
+        source = str(config_file(home if home and theirs else user))
+        toolset = make_toolset(config.toolsets[-1], source)
+        profiles["main"] = replace(profiles["main"], toolset=toolset)
     sources = {name: str(config_file(origin("teams", name))) for name in config.teams}
     return Catalog(profiles, make_teams(config.teams, sources, profiles))
 

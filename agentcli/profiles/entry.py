@@ -96,6 +96,11 @@ def make_profile(written: Written) -> Profile:
     )
 
 
+def make_toolset(keys: dict[str, Any], source: str) -> Toolset:
+    entry = msgspec.convert(checked(keys, ToolsetEntry, source, "toolsets"), ToolsetEntry)
+    return _toolset(entry, source)
+
+
 def _is_foreign(key: str) -> bool:
     """Other programs' keys, such as `color`, do no harm. A misspelt restriction would."""
     restricts = re.search("tool|deny|allow|permi|read|max|limit|sandbox", key, re.I)

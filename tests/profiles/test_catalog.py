@@ -63,6 +63,12 @@ def test_front_matter_and_config_take_the_same_forms(load, write, home, keys, ex
         assert {key: getattr(catalog.find(name), key) for key in expected} == expected
 
 
+def test_a_toolset_at_the_top_of_the_config_is_the_chats_own(load, write, home):
+    write(home / "config.yaml", "toolsets:\n- type: subagent\n  namespace: pool  # a prefix\n")
+    assert load().find("main").toolset == Toolset(namespace="pool")
+    assert load().find("general").toolset is None
+
+
 def test_a_file_saved_on_windows_reads_the_same(load, write):
     text = "---\nname: x\ntools: grep\n---\nOne.\n\n---\nTwo.\n"
     write(".agentcli/agents/a.md", text)
