@@ -1,18 +1,17 @@
-"""The chat screen: its widgets, its keys, and the pace at which events reach them."""
+"""The chat screen: its widgets, and how events and input reach them."""
 
 from __future__ import annotations
 
 import gc
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal, Vertical
 from textual.driver import Driver
+from textual.widget import Widget
 from textual.widgets import Static
 
 from agentcli.config.options import Options
@@ -23,9 +22,10 @@ from agentcli.tui import labels
 from agentcli.tui.bars import Breadcrumb, StatusLine
 from agentcli.tui.blocks import Block, Note
 from agentcli.tui.board import Board
-from agentcli.tui.commands import run_command, show_help
+from agentcli.tui.commands import run_command
 from agentcli.tui.composer import Composer, Menu
 from agentcli.tui.inbox import Inbox
+from agentcli.tui.keys import route
 from agentcli.tui.opening import open_session, warm_up
 from agentcli.tui.pace import Pace
 from agentcli.tui.prompt import Prompt
@@ -38,24 +38,12 @@ if TYPE_CHECKING:
     from agentcli.runtime.session import Session
 
 WIDE = 100  # columns; on fewer, the side panel shows only while it has the focus
-AGAIN = 2.0  # seconds within which a second Ctrl+C quits
 
 
 class ChatApp(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = "Composer"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "escape"),
-        Binding("tab", "next_pane", priority=True),
-        Binding("shift+tab", "next_mode", priority=True),
-        Binding("f1", "help", priority=True),
-        Binding("ctrl+o", "unfold", priority=True),
-        Binding("pageup", "scroll(-1)", priority=True),
-        Binding("pagedown", "scroll(1)", priority=True),
-        Binding("ctrl+home", "jump((0, 0))", priority=True),
-        Binding("ctrl+end", "jump(None)", priority=True),
-    ]
 
     session: Session  # once `ready`
 
@@ -72,8 +60,7 @@ class ChatApp(App[None], inherit_bindings=False):
         self.theme = palette.name
         self.ready = False
         self.failure: Exception | None = None
-        self.hint = ""  # stands in for the status line for a moment
-        self.board = Board()
+        self.board: Board = Board()
         self.board.main.queued += [first_message] if first_message else []
         self.pace = Pace(self._paint)
         self.transcript, self.prompt = Transcript(), Prompt()
@@ -82,8 +69,8 @@ class ChatApp(App[None], inherit_bindings=False):
         self.side = Vertical(self.run_tree, Container(self.inbox, id="tray"), id="side")
         self.breadcrumb, self.status = Breadcrumb(), StatusLine()
         self._only_text = False
-        self._cancelled_at = -AGAIN
-        self._leaving = False
+        self.quits_until = 0.0  # a second Ctrl+C before then quits
+        self.leaving = False
 
     def compose(self) -> ComposeResult:
         yield Horizontal(
@@ -95,7 +82,7 @@ class ChatApp(App[None], inherit_bindings=False):
         yield self.status
 
     def on_mount(self) -> None:
-        self._fold_side(self.size.width)
+        self.side.display = self.size.width >= WIDE
         self.call_after_refresh(lambda: self.run_worker(self._open(), exit_on_error=False))
 
     async def _open(self) -> None:
@@ -109,8 +96,11 @@ class ChatApp(App[None], inherit_bindings=False):
             board.main.load(await session.transcript(ROOT), "")
             session.subscribe(self._receive)
             session.start()
-            self.ready = True
+            if self.composer.text.endswith("\n"):
+                # An Enter typed before the screen opened reaches it as a line feed.
+                self.composer.submit()
             early, board.main.queued = board.main.queued, []
+            self.ready = True
             for text in early:
                 self.submit(text)
             self.changed()
@@ -119,12 +109,28 @@ class ChatApp(App[None], inherit_bindings=False):
         except Exception as error:
             self._handle_exception(error)
 
+    async def close_session(self) -> None:
+        if hasattr(self, "session"):
+            await self.session.close()
+
     def _handle_exception(self, error: Exception) -> None:
         """Leave without Textual's traceback. `run_chat` raises it once the session is saved."""
         self.failure = self.failure or error
         self.exit()
 
-    # Events
+    # Input and events
+
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if typed and len(self.screen_stack) == 1:
+            assert isinstance(event, events.Key | events.Paste)
+            if await route(self, event):
+                return
+        await super().on_event(event)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.side.display = event.size.width >= WIDE or self.side.has_focus_within
+        self.changed()
 
     def _receive(self, event: Event) -> None:
         self.board.apply(event)
@@ -191,7 +197,7 @@ class ChatApp(App[None], inherit_bindings=False):
         self.changed()
 
     def view(self, run_id: str) -> None:
-        self.screen.set_focus(self.composer)
+        self.focus_pane(self.composer)
         self.screen.clear_selection()
         self.run_worker(self._view(run_id), group="view", exclusive=True)
 
@@ -209,7 +215,10 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def stop(self, run_id: str) -> None:
         with self.reporting():
-            self.session.interrupt() if run_id == ROOT else self.session.stop(run_id)
+            if run_id == ROOT:
+                self.session.interrupt()
+            else:
+                self.session.stop(run_id)
 
     def use_palette(self, palette: Palette) -> None:
         self.palette = palette
@@ -217,96 +226,19 @@ class ChatApp(App[None], inherit_bindings=False):
         self.theme = palette.name
         self.changed()
 
-    def cancel(self) -> None:
-        """Ctrl+C does the mildest thing that it can, and quits when pressed again."""
-        if selected := self.screen.get_selected_text():
-            self.copy_to_clipboard(selected)
-            self.screen.clear_selection()
-            return self._flash("Copied")
-        if self.composer.text:
-            return self.composer.clear_draft()
-        if time.monotonic() - self._cancelled_at < AGAIN:
-            return self.action_leave()
-        self._cancelled_at = time.monotonic()
-        if self.board.busy:
-            self.session.interrupt()
-        self._flash("Press Ctrl+C again to quit")
+    def focus_pane(self, pane: Widget) -> None:
+        if pane is not self.focused:
+            self.side.display = self.size.width >= WIDE or pane is not self.composer
+            self.screen.set_focus(pane)
+            self.prompt.arm_when_quiet()
+            self.changed()
 
-    def _flash(self, hint: str) -> None:
-        self.hint = hint
-        self.status.redraw()
-        if hint:
-            self.set_timer(AGAIN, lambda: self._flash(""))
-
-    # Keys
-
-    async def on_event(self, event: events.Event) -> None:
-        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if typed and len(self.screen_stack) == 1:
-            assert isinstance(event, events.Key | events.Paste)
-            if self.prompt.take(event):
-                return
-            if isinstance(event, events.Paste) or event.is_printable or self.focused is None:
-                self.screen.set_focus(self.composer)
-        await super().on_event(event)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        completing = action == "next_pane" and self.composer.text.startswith("/")
-        return len(self.screen_stack) == 1 and not (completing and self.composer.menu.choices)
-
-    def on_resize(self, event: events.Resize) -> None:
-        self._fold_side(event.size.width)
-
-    def on_descendant_focus(self) -> None:
-        self._fold_side(self.size.width)
-        self.prompt.arm_when_quiet()
-
-    def _fold_side(self, width: int) -> None:
-        self.side.display = width >= WIDE or self.focused in (self.run_tree, self.inbox)
-        self.changed()
-
-    def action_next_pane(self) -> None:
-        panes = [self.composer, self.run_tree, self.inbox, self.composer]
-        here = self.focused if self.focused in panes else self.composer
-        to_prompt = here is self.composer and bool(self.prompt.question) and not self.prompt.armed
-        self.prompt.arm(to_prompt)
-        if not to_prompt:
-            self.side.display = True
-            self.screen.set_focus(panes[panes.index(here) + 1])
-
-    def action_escape(self) -> None:
-        if self.focused is not self.composer:
-            self.screen.set_focus(self.composer)
-        elif self.composer.menu.choices:
-            self.composer.menu.offer([])
-        elif self.board.thread.run_id != ROOT:
-            self.go_up()
-        elif self.board.busy:
-            self.session.interrupt()
-
-    def action_next_mode(self) -> None:
-        if self.ready:
-            modes = self.session.modes
-            self.session.set_mode(modes[(modes.index(self.session.mode) + 1) % len(modes)])
-
-    def action_help(self) -> None:
-        show_help(self, "")
-
-    def action_unfold(self) -> None:
-        self.board.thread.toggle_folds()
-        self.transcript.redraw()
-
-    def action_scroll(self, pages: int) -> None:
-        self.transcript.scroll_pages(pages)
-
-    def action_jump(self, top: tuple[int, int] | None) -> None:
-        self.transcript.jump(top)
-
-    def action_leave(self) -> None:
-        if not self.board.live_subagents() or self._leaving:
-            return self.exit()
-        self._leaving = True
-        self.run_worker(self._ask_to_leave())
+    def leave(self) -> None:
+        if self.board.live_subagents() and not self.leaving:
+            self.leaving = True
+            self.run_worker(self._ask_to_leave())
+        else:
+            self.exit()
 
     async def _ask_to_leave(self) -> None:
         live = self.board.live_subagents()
@@ -315,4 +247,4 @@ class ChatApp(App[None], inherit_bindings=False):
         reason = "What they have done is saved, and they can go on when you resume."
         if await self.prompt.confirm(title, subject, reason, at_once=True):
             self.exit()
-        self._leaving = False
+        self.leaving = False

@@ -21,7 +21,7 @@ class Breadcrumb(Canvas):
         *steps, here = ["Chat", *map(labels.name, runs)]
         trail = [*((f" › {step}", palette.muted) for step in steps), (" › ", palette.muted)]
         trail.append((here, BOLD))
-        folder = self.chat.options.folder
+        folder = self.chat.session.folder if self.chat.ready else self.chat.options.folder
         home = Path.home()
         place = str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder)
         if len(place) > width - 12 - line(*trail).cell_length or runs:
@@ -35,10 +35,19 @@ class Breadcrumb(Canvas):
 
 
 class StatusLine(Canvas):
+    _hint = ""
+
+    def flash(self, hint: str, seconds: float = 0) -> None:
+        """Show this in place of the status for a moment."""
+        self._hint = hint
+        self.redraw()
+        if hint:
+            self.set_timer(seconds, lambda: self.flash(""))
+
     def draw(self, width: int, palette: Palette) -> list[Strip]:
         chat, board = self.chat, self.chat.board
-        if chat.hint:
-            return [line((chat.hint, palette.warning))]
+        if self._hint:
+            return [line((self._hint, palette.warning))]
         if (run := board.viewed) is None:
             return [fit(width, [("starting…", palette.muted)], [("F1 help", palette.muted)])]
         crowded = palette.warning if run.context_used >= CROWDED else palette.muted

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
-from agentcli.errors import UsageError
 from agentcli.events import Stats
 from agentcli.tui.app import ChatApp
 from agentcli.tui.themes import DEFAULT, load_palette
@@ -21,8 +20,6 @@ class Farewell(Struct, frozen=True):
 
 def run_chat(options: Options, prompt: str | None) -> Farewell | None:
     """Blocks until the person leaves. None when nothing was said."""
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise UsageError("The chat needs a terminal. In a script or a pipe, use `agentcli run`.")
     return asyncio.run(_chat(options, prompt))
 
 
@@ -39,8 +36,7 @@ async def _chat(options: Options, prompt: str | None) -> Farewell | None:
     try:
         await app.run_async()
     finally:
-        if session := getattr(app, "session", None):
-            await session.close()
+        await app.close_session()
     if app.failure:
         raise app.failure
     if not app.ready or not (len(app.board.runs) > 1 or app.board.main.spoken):

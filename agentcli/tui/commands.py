@@ -194,4 +194,4 @@ def show_help(app: ChatApp, _text: str) -> None:
 @command("quit")
 def leave(app: ChatApp, _text: str) -> None:
     """Save the session and leave"""
-    app.action_leave()
+    app.leave()

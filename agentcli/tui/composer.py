@@ -60,6 +60,7 @@ class Composer(TextArea):
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False  # no timer runs while idle
         self.match_cursor_bracket = False
+        self.disable_messages(self.Changed, self.SelectionChanged)
         self.menu = menu
         self._sent = History()
         self._pastes: dict[str, str] = {}
@@ -75,6 +76,7 @@ class Composer(TextArea):
     def write(self, text: str) -> None:
         self.load_text(self._folded(text))
         self.move_cursor(self.document.end)
+        self._fit()
 
     def submit(self) -> None:
         if text := self.message.strip("\n") if self.text.strip() else "":
@@ -82,39 +84,25 @@ class Composer(TextArea):
             self._sent.add(text)
             self.chat.submit(text)
 
-    async def on_key(self, event: events.Key) -> None:
-        # Textual runs a binding only after its key has bubbled up to the app. By then, keys that
-        # arrived in the same burst are already in the text, so they are all handled here.
-        if await self._press(event.key):
-            event.stop()
-            event.prevent_default()
+    def paste(self, text: str) -> None:
+        self._type(self._folded(re.sub(r"\r\n?", "\n", text)))
 
-    def on_paste(self, event: events.Paste) -> None:
-        event.stop()
-        event.prevent_default()
-        self._type(self._folded(re.sub(r"\r\n?", "\n", event.text)))
-
-    def on_text_area_changed(self, event: TextArea.Changed) -> None:
-        event.stop()
-        self.menu.offer(completions(self.chat, self.text))
-        self.on_resize()
-
-    def on_resize(self) -> None:
-        self.styles.height = min(self.wrapped_document.height, MAX_HEIGHT)
-
-    async def _press(self, key: str) -> bool:
+    async def press(self, event: events.Key) -> bool:
+        """Whether the key was for the composer."""
         menu = self.menu
-        if key in ("enter", "tab"):
-            menu.offer(completions(self.chat, self.text))
-        match key:
+        match key := event.key:
+            case _ if event.is_printable:
+                self._type(event.character or "")
             case "enter" | "tab" if menu.choices:
                 choice = menu.choices[menu.cursor][0]
-                whole = key == "enter" and choice.strip() == self.text.strip()
+                whole = choice.strip() == self.text.strip()
                 self.write(choice)
-                if whole or (key == "enter" and not choice.endswith(" ")):
+                if key == "enter" and (whole or not choice.endswith(" ")):
                     self.submit()
             case "up" | "down" if menu.choices:
                 menu.move(-1 if key == "up" else 1)
+            case "escape" if menu.choices:
+                menu.offer([])
             case "enter" if self.text.endswith("\\") and self.cursor_at_end_of_text:
                 self.action_delete_left()
                 self._type("\n")
@@ -127,14 +115,22 @@ class Composer(TextArea):
             case "down" if self.navigator.is_last_wrapped_line(self.cursor_location):
                 self._recall(-1)
             case "ctrl+d" if not self.text:
-                self.chat.action_leave()
+                return False
             case "ctrl+c" if not self.selected_text:
-                self.chat.cancel()
-            case _ if key in _EDITING:
+                return False
+            case _ if key in _EDITING and not key.startswith("page"):
                 await self.run_action(_EDITING[key])
+                self._fit()
             case _:
                 return False
         return True
+
+    def on_resize(self) -> None:
+        self.styles.height = min(self.wrapped_document.height, MAX_HEIGHT)
+
+    def _fit(self) -> None:
+        self.menu.offer(completions(self.chat, self.text))
+        self.on_resize()
 
     def clear_draft(self) -> None:
         """Empty the composer. The Up key brings the text back."""
@@ -143,11 +139,12 @@ class Composer(TextArea):
 
     def _recall(self, back: int) -> None:
         if (text := self._sent.step(back, self.message)) is not None:
-            # The space keeps the menu shut, which would otherwise take the next Up.
-            self.write(f"{text}  " if completions(self.chat, text) else text)
+            self.write(text)
+            self.menu.offer([])  # it would take the next Up
 
     def _type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)
+        self._fit()
 
     def _folded(self, text: str) -> str:
         lines = text.count("\n") + (not text.endswith("\n"))

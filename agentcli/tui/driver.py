@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 from contextlib import suppress
 from typing import IO, Any, cast
 
@@ -14,7 +15,8 @@ _KITTY_KEYS = re.compile(r"\x1b\[>\d+u")
 class Terminal(LinuxDriver):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self._file = cast(Any, _Output(cast(IO[str], self._file)))
+        # Textual draws on standard error, which the person may have sent to a file.
+        self._file = cast(Any, _Output(cast(IO[str], sys.__stdout__)))
 
     def write(self, data: str) -> None:
         # Shift+Enter needs only the first level of Kitty's keyboard protocol. The level that

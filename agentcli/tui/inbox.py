@@ -56,7 +56,7 @@ class Inbox(Listing[Entry]):
             if notice.kind is NoticeKind.CAP and not chat.board.runs[notice.run].status.live:
                 self.run_worker(self._offer_top_up(notice), exclusive=True)
         elif question := chat.board.questions.get(key[1]):
-            chat.composer.focus()
+            chat.focus_pane(chat.composer)
             chat.prompt.show(question)
             chat.prompt.arm(True)
 

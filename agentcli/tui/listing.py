@@ -42,9 +42,7 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         return max(1, self.size.height - 2)
 
     def draw(self, width: int, palette: Palette) -> list[Strip]:
-        keys = self._keys = self.keys()
-        if self.cursor not in keys:
-            self.cursor = keys[0] if keys else None
+        keys = self._list()
         self._top = max(0, min(self._top, len(keys) - self._room))
         title = self.TITLE, BOLD + palette.accent if self.has_focus else BOLD
         rows = [fit(width, [title], self.tally(palette))]
@@ -60,6 +58,12 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         hint = self.HINT if self.has_focus else ""
         return [*rows, fit(width, [(hint, palette.muted)], [(more, palette.muted)])]
 
+    def _list(self) -> list[Key]:
+        self._keys = self.keys()
+        if self.cursor not in self._keys:
+            self.cursor = self._keys[0] if self._keys else None
+        return self._keys
+
     def move(self, step: int) -> None:
         if self.cursor in self._keys:
             index = max(0, min(self._keys.index(self.cursor) + step, len(self._keys) - 1))
@@ -67,15 +71,14 @@ class Listing(Canvas, Generic[Key], can_focus=True):
             self._top = max(index + 1 - self._room, min(self._top, index))
             self.redraw()
 
-    def on_key(self, event: events.Key) -> None:
-        # Handled here and not as bindings, to keep the order of keys that arrive together.
+    def press(self, key: str) -> bool:
+        self._list()
         steps = {"up": -1, "down": 1, "home": -len(self._keys), "end": len(self._keys)}
-        if event.key in steps:
-            self.move(steps[event.key])
-        elif event.key == "enter" and self.cursor is not None:
+        if key in steps:
+            self.move(steps[key])
+        elif key == "enter" and self.cursor is not None:
             self.choose(self.cursor)
-        elif event.key in ("ctrl+c", "ctrl+d"):
-            self.chat.composer.focus()
+        return key in (*steps, "enter")
 
     def on_click(self, event: events.Click) -> None:
         if 0 < event.y <= min(self._room, len(self._keys) - self._top):

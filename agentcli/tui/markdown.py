@@ -81,7 +81,10 @@ class Markdown:
 
     def _table(self, node: Node, width: int) -> list[Strip]:
         table = [
-            [list(self._inline(cell, BOLD if cell.type == "th" else PLAIN)) for cell in row]
+            [
+                list(self._inline(cell, BOLD if cell.type == "th" else PLAIN))
+                for cell in row.children
+            ]
             for section in node.children
             for row in section.children
         ]
@@ -92,7 +95,7 @@ class Markdown:
         while sum(sizes) > room:
             widest = sizes.index(max(sizes))
             sizes[widest] = min(room, sizes[widest] - 1)
-        right = [cell.attrs.get("style") == "text-align:right" for cell in node[0][0]]
+        right = [cell.attrs.get("style") == "text-align:right" for cell in node[0][0].children]
         rows = []
         for cells in table:
             columns = [wrap(cell, size) for cell, size in zip(cells, sizes, strict=True)]

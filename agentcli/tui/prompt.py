@@ -1,7 +1,6 @@
 """The prompt above the composer: one question at a time, from any run or from the app itself.
 
-It never has Textual's focus. The app offers it each key first, so which of the two gets a key is
-decided in the order of typing, and never by a change of focus that is still under way.
+It never has Textual's focus. It is offered each key first, and takes one only while it is armed.
 """
 
 import asyncio
@@ -126,7 +125,7 @@ class Prompt(Canvas):
                 self._answer(question, Answer(True, save_rules=True))
             case Step.RULE, _ if text:
                 # It was the start of a message after all, such as "add a test".
-                self.chat.composer.insert(self._written)
+                self.chat.composer.paste(self._written)
                 self._step, self._written = Step.CHOOSE, ""
                 return False
             case Step.RULE | Step.WRITE, "escape" if not replying:
@@ -152,7 +151,7 @@ class Prompt(Canvas):
         self.sync()
 
     def on_click(self) -> None:
-        self.chat.composer.focus()
+        self.chat.focus_pane(self.chat.composer)
         self.arm(True)
 
     def on_mouse_scroll_up(self) -> None:

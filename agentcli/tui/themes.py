@@ -3,12 +3,13 @@
 from pathlib import Path
 
 import msgspec
-import yaml
 from rich.color import ColorParseError
 from rich.style import Style
 from textual.color import ColorParseError as TextualColorError
 from textual.theme import Theme
 
+from agentcli.config.check import checked, suggest
+from agentcli.config.files import read_yaml
 from agentcli.config.home import config_dir
 from agentcli.config.schema import Section
 from agentcli.errors import UsageError
@@ -98,17 +99,9 @@ def theme_files() -> dict[str, Path]:
 def load_palette(name: str) -> Palette:
     files, name = theme_files(), name.lower()
     if name not in files:
-        raise UsageError(f"There is no theme {name!r}. Choose one of: {', '.join(files)}.")
+        raise UsageError(f"There is no theme `{name}`. {suggest(name, files)}")
+    written = checked(read_yaml(files[name]), ThemeFile, files[name])
     try:
-        return Palette(name, msgspec.convert(yaml.safe_load(files[name].read_bytes()), ThemeFile))
-    except (
-        OSError,
-        yaml.YAMLError,
-        msgspec.ValidationError,
-        ColorParseError,
-        TextualColorError,
-    ) as error:
-        raise UsageError(
-            f"The theme {files[name]} cannot be used: {' '.join(str(error).split())}. "
-            'Give it the keys of a built-in theme, with each colour in quotes, such as "#82aaff".'
-        ) from None
+        return Palette(name, msgspec.convert(written, ThemeFile))
+    except (ColorParseError, TextualColorError) as error:
+        raise UsageError(f'{files[name]}: {error}. Write a colour as "#82aaff".') from None

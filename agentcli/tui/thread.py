@@ -98,6 +98,6 @@ class Thread:
             case Role.SUMMARY:
                 self.add(Note(f"Earlier messages were summarised.\n{message.text}", keep=1))
             case _ if not reports:
-                self.add(Note(message.text, keep=4))
+                self.add(Note(message.text.removeprefix("[agentcli] "), keep=4))
         for run in reports:
             self.add(Report(run))

@@ -1,6 +1,5 @@
 """The live tree of runs."""
 
-from textual import events
 from textual.strip import Strip
 
 from agentcli.events import ROOT, RunInfo, Status
@@ -54,6 +53,7 @@ class RunTree(Listing[str]):
             mark = "○ ", palette.muted
         if any(question.run == key for question in board.questions.values()):
             mark, figures = ("? ", palette.warning + BOLD), ("needs you", palette.warning)
+            doing = "" if key == ROOT else run.title
         name = labels.name(run), BOLD + palette.accent if viewed else PLAIN
         left = [(self._branches[key], palette.border), mark, name]
         return fit(width, [*left, (f" {one_line(doing, width)}", palette.muted)], [figures])
@@ -61,9 +61,10 @@ class RunTree(Listing[str]):
     def choose(self, key: str) -> None:
         self.chat.view(key)
 
-    def on_key(self, event: events.Key) -> None:
-        if event.key in ("delete", "backspace") and self.cursor is not None:
+    def press(self, key: str) -> bool:
+        if key == "delete" and self.cursor is not None:
             self.chat.stop(self.cursor)
+        return super().press(key) or key == "delete"
 
 
 def _figures(run: RunInfo) -> str:

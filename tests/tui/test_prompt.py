@@ -1,0 +1,116 @@
+import json
+import time
+
+import pytest
+
+from agentcli.config.trust import untrusted
+from agentcli.tui.prompt import PAUSE
+from tests.endpoint import call
+
+
+async def test_an_edit_shows_its_diff_and_waits_for_a_yes(chat, endpoint, project):
+    file = project / "a.py"
+    file.write_text("port = 1\n")
+    edit = call("edit_file", path="a.py", old="1", new="2")
+    endpoint.script("change", call("read_file", path="a.py"), edit, "Changed.")
+    async with chat() as person:
+        person.say("change it")
+        await person.sees("main wants to", "1 - port = 1", "1 + port = 2", "y approve")
+        assert file.read_text() == "port = 1\n"
+        person.press("y")
+        await person.sees("Changed.", "▸ edit_file", "1 + port = 2")
+    assert file.read_text() == "port = 2\n"
+
+
+async def test_a_refusal_carries_its_reason(chat, endpoint, project):
+    endpoint.script("go", call("bash", command="touch marker"), "Understood.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("touch marker", "n refuse")
+        person.press("n", *"any day but todayy", "backspace", "enter")
+        await person.sees("Understood.")
+    assert "any day but today" in endpoint.requests[1].last
+    assert not (project / "marker").exists()
+
+
+async def test_always_shows_the_rule_and_saves_it_only_on_enter(chat, endpoint, project):
+    touch = call("bash", command="touch marker")
+    endpoint.script("go", touch, touch, "Twice.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("a always allow")
+        person.press(*"add")
+        await person.sees("› add", "Tab to answer")
+        person.press("tab", "a")
+        await person.sees("Always allow in this project: bash(touch")
+        assert not (project / "marker").exists()
+        person.press("enter")
+        await person.sees("Twice.", "› add")
+    assert (project / "marker").exists()
+
+
+async def test_a_prompt_never_takes_a_key_meant_for_the_composer(chat, endpoint, project):
+    endpoint.script("go", call("bash", command="touch marker"))
+    async with chat() as person:
+        prompt = person.app.prompt
+        person.say("go")
+        person.press("x")
+        await person.sees("Tab to answer")
+        await person.until(lambda: time.monotonic() > prompt.last_key + 1.2 * PAUSE)
+        person.press("y", "backspace", "backspace", *"yn")
+        await person.sees("› yn", "Tab to answer")
+        person.press("backspace", "backspace")
+        await person.sees("y approve")
+        assert time.monotonic() - prompt.last_key >= PAUSE
+    assert not (project / "marker").exists()
+
+
+async def test_the_whole_command_can_be_read_with_its_control_codes(chat, endpoint):
+    command = "touch [b [/nope] \x1b[2K\r\u202e" + "\n" * 40 + "touch " + "x" * 150 + "END"
+    endpoint.script("go", call("bash", command=command))
+    async with chat(size=(80, 24)) as person:
+        person.say("go")
+        await person.sees(r"touch [b [/nope] \x1b[2K\r\u202e", "more lines · PgDn", "y approve")
+        person.press(*["pagedown"] * 5)
+        await person.sees("xEND", "above · PgUp")
+
+
+async def test_a_childs_question_shows_in_any_view_and_goes_when_it_stops(chat, endpoint, project):
+    endpoint.script("one", call("bash", command="touch one"))
+    endpoint.script("two", call("bash", command="touch two"))
+    endpoint.script("Result of subagent", then="Noted.")
+    async with chat() as person:
+        person.say("/subagent one")
+        await person.sees("╭─ a1 general wants to run")
+        person.say("/subagent two")
+        await person.sees("1 more", "? a2 general", "needs you", "2 new")
+        await person.click("? a2 general")
+        await person.sees("Chat › a2 general", "╭─ a1 general wants to run", "y approve")
+        person.app.session.stop("a1")
+        await person.sees("╭─ a2 general wants to run")
+    assert not list(project.iterdir())
+
+
+@pytest.mark.parametrize("key", "yn")
+async def test_trust_is_asked_before_an_early_message_is_sent(chat, endpoint, project, key):
+    (project / ".agentcli").mkdir()
+    wish = {"permissions": {"allow": ["bash(touch *)"]}}
+    (project / ".agentcli" / "config.yaml").write_text(json.dumps(wish))
+    endpoint.script("yes", call("bash", command="touch marker"), "Touched.")
+    async with chat() as person:
+        person.press(*"yes", "enter")
+        await person.sees("Trust this folder?", "bash(touch *)", "y yes", "queued")
+        assert not endpoint.requests
+        person.press(key)
+        await person.sees("Touched." if key == "y" else "main wants to run")
+    assert bool(untrusted(project)) == (key == "n")
+
+
+async def test_the_turn_limit_asks_whether_to_go_on(chat, configure, endpoint):
+    configure(limits={"chat_turns": 1})
+    endpoint.script("go", call("glob", pattern="*"), "Went on.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("y yes")
+        person.press("y")
+        await person.sees("Went on.")
