@@ -30,10 +30,12 @@ async def measure() -> dict[str, float]:
         async with stage(route) as place:
             bare = await asyncio.to_thread(first_echo, place, sys.executable, "-c", BARE_APP)
             chat = await asyncio.to_thread(first_echo, place, AGENTCLI)
+            parsed = await asyncio.to_thread(first_echo, place, AGENTCLI, "--mode", "agent")
             [request], end = await place.run("Done.")
         figures |= {
             f"{route}: chat to first echoed key, s": chat,
             f"{route}: the same, as a multiple of bare Textual": chat / bare,
+            f"{route}: with an option, as a multiple of bare": parsed / bare,
             f"{route}: run to first request, s": request,
             f"{route}: run from that request to exit, s": end - request,
         }

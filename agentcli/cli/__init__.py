@@ -8,12 +8,24 @@ def main() -> None:
     # Start-up makes many objects and no garbage, so the usual threshold only finds work to repeat.
     gc.set_threshold(20_000)
     try:
-        from agentcli.cli.app import app
         from agentcli.cli.failures import reported
 
         with reported():
-            app(prog_name="agentcli")
+            _dispatch()
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
         gc.freeze()  # spares the interpreter a last walk over every object as it exits
+
+
+def _dispatch() -> None:
+    if sys.argv[1:]:
+        from agentcli.cli.app import app
+
+        app(prog_name="agentcli")
+    else:  # nothing to parse, and Typer with its pydantic would be a quarter of the launch
+        from agentcli.cli.chat import open_chat
+        from agentcli.config.home import current_folder
+        from agentcli.config.options import Options
+
+        open_chat(Options(folder=current_folder()), None)

@@ -75,7 +75,7 @@ def _unknown_names(profile: Profile, catalog: Catalog) -> Iterator[str]:
             yield f"There is no tool `{name}`. {suggest(name, TOOLS)}"
     agents = catalog.profiles | catalog.teams
     for name in profile.spawns or ():
-        if name not in agents:
+        if name != "*" and name not in agents:
             yield f"`spawns` names `{name}`, which does not exist. {suggest(name, agents)}"
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Context, Option
 
+from agentcli.cli.chat import open_chat
 from agentcli.cli.flags import options_of, with_flags
-from agentcli.cli.streams import out, tell
-from agentcli.errors import UsageError
+from agentcli.cli.streams import out
 
 app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
@@ -36,14 +36,14 @@ def start(
         out(f"agentcli {metadata.version('agentcli')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        _chat(context, None)
+        open_chat(options_of(context), None)
 
 
 @app.command()
 @with_flags
 def chat(context: Context, prompt: Prompt = None) -> None:
     """Open the chat."""
-    _chat(context, prompt)
+    open_chat(options_of(context), _text(prompt) or None)
 
 
 @app.command()
@@ -97,18 +97,6 @@ def sessions_list(
     from agentcli.cli.sessions import list_sessions
 
     list_sessions(None if everywhere else options_of(context).folder, as_json=as_json)
-
-
-def _chat(context: Context, prompt: str | None) -> None:
-    options = options_of(context)
-    if not (os.isatty(0) and os.isatty(1)):
-        raise UsageError('The chat needs a terminal. In a script or a pipe, use agentcli run "…".')
-
-    from agentcli.cli.stats import session_stats
-    from agentcli.tui.chat import run_chat
-
-    if farewell := run_chat(options, _text(prompt) or None):
-        tell(session_stats(farewell.session_id, farewell.stats))
 
 
 def _text(argument: str | None) -> str:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Option
 
+from agentcli.config.home import current_folder
 from agentcli.config.layers import merge, nest
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
@@ -88,10 +89,6 @@ class Flags:
             # An unset shell variable must not quietly mean another model or a new session.
             if isinstance(value, str) and not value.strip():
                 raise UsageError(f"--{name.replace('_', '-')} was given an empty value.")
-        try:
-            folder = Path.cwd()
-        except OSError:
-            raise UsageError("The current folder is gone. Change to another one.") from None
         settings: dict[tuple[str, ...], object] = {
             ("model",): self.model,
             ("small_model",): self.agentic_small_model,
@@ -106,7 +103,7 @@ class Flags:
         }
         given = (nest(key, value) for key, value in settings.items() if value is not None)
         return Options(
-            folder=folder,
+            folder=current_folder(),
             overrides=functools.reduce(merge, given, {}),
             add_dirs=tuple(self.add_dir or ()),
             yes=self.yes,

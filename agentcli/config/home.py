@@ -6,6 +6,8 @@ from typing import IO
 
 import platformdirs
 
+from agentcli.errors import UsageError
+
 
 def config_dir() -> Path:
     """Holds config.yaml, AGENTS.md, agents/ and themes/."""
@@ -15,6 +17,13 @@ def config_dir() -> Path:
 def data_dir() -> Path:
     """Holds the database, the log, keys, and what the user has trusted or approved."""
     return _chosen() or platformdirs.user_data_path("agentcli")
+
+
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError:
+        raise UsageError("The current folder is gone. Change to another one.") from None
 
 
 def project_root(folder: Path) -> Path:

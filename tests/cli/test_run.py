@@ -144,5 +144,5 @@ async def test_run_imports_no_screen_and_no_provider_library(cli, endpoint):
     endpoint.script("hello", "Hi.")
     ended = await cli("run", "hello", command=(sys.executable, "-Ximporttime", "-m", "agentcli"))
     imported = {line.rpartition("|")[2].strip() for line in ended.err.splitlines()}
-    assert "aiohttp" in imported
+    assert "typer" in imported
     assert not imported & {"rich", "textual", "litellm", "huggingface_hub", "mistralrs"}

@@ -1,0 +1,18 @@
+"""Opens the chat, and prints the session's stats once the screen has gone."""
+
+import os
+
+from agentcli.cli.stats import session_stats
+from agentcli.cli.streams import tell
+from agentcli.config.options import Options
+from agentcli.errors import UsageError
+
+
+def open_chat(options: Options, prompt: str | None) -> None:
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UsageError('The chat needs a terminal. In a script or a pipe, use agentcli run "…".')
+
+    from agentcli.tui.chat import run_chat
+
+    if farewell := run_chat(options, prompt):
+        tell(session_stats(farewell.session_id, farewell.stats))
