@@ -52,7 +52,7 @@ class Models:
 
     @property
     def small(self) -> str:
-        """The configured one, else the cheap model of the main one's provider, else the main one."""
+        """The configured one, else the cheap model of the same provider, else the main one."""
         chosen = self._config.small_model or ("small" if "small" in self._config.models else None)
         if chosen:
             return self.main if chosen == "main" else chosen

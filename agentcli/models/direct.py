@@ -55,7 +55,7 @@ class Direct:
             async with self._http.post(
                 url,
                 data=msgspec.json.encode(body),
-                headers=headers | model.headers,
+                headers=headers | dict(model.headers),
                 proxy=_proxy(url),
                 allow_redirects=False,
             ) as response:

@@ -57,7 +57,7 @@ def cause_of(error: RouteError) -> Cause:
         return Cause.BUSY
     if status in (401, 403) or says(_BAD_KEY):
         return Cause.KEY
-    if status == 404 or says(_NO_MODEL):
+    if status == 404 or 300 <= status < 400 or says(_NO_MODEL):
         return Cause.UNKNOWN_MODEL
     return Cause.PASSING if status >= 500 or status in (408, 409) else Cause.REFUSED
 

@@ -1,19 +1,4 @@
-"""The litellm engine. Only the worker process imports this."""
-
-# ruff: noqa: E402
-
-import os
-
-# litellm reads these as it is imported. Without them it fetches its tables and loads any .env.
-os.environ["LITELLM_MODE"] = "PRODUCTION"
-for _table in (
-    "MODEL_COST_MAP",
-    "ANTHROPIC_BETA_HEADERS",
-    "AUTOROUTER_PRESETS",
-    "BLOG_POSTS",
-    "POLICY_TEMPLATES",
-):
-    os.environ[f"LITELLM_LOCAL_{_table}"] = "True"
+"""The litellm engine. Only the worker process imports this, once it has set the environment."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -34,8 +19,11 @@ from agentcli.models.route import BROKEN, UNREACHABLE, UNUSABLE, Json, Receive, 
 
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
+# It takes a long run of zeros, say, for a model in a loop. The output limit bounds a real one.
+vars(litellm)["REPEATED_STREAMING_CHUNK_LIMIT"] = 10**9
 litellm.modify_params = True  # lets it bend a history to each provider's rules
 
+_PLAIN_CHUNKS = ("gemini", "openai", "deepseek")  # whose chunks the wrapper has nothing to add to
 _DELTA_TEXT = {
     "text_delta": "text",
     "thinking_delta": "thinking",
@@ -80,7 +68,7 @@ async def _relay(model: Model, wrapper: Any, receive: Receive) -> None:
             response.aiter_bytes(),
             lambda events: receive([_as_json(source.chunk_parser(e)) for e in _joined(events)]),
         )
-    elif model.provider == "gemini":
+    elif model.provider in _PLAIN_CHUNKS:
         async for chunk in source:
             if isinstance(chunk, litellm.ModelResponseStream):
                 receive([_as_json(chunk)])

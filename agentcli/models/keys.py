@@ -2,11 +2,10 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from agentcli.config.home import data_dir
+from agentcli.config.home import data_dir, open_private
 from agentcli.config.schema import Config
 from agentcli.errors import UsageError
 from agentcli.models.providers import PROVIDERS
@@ -37,10 +36,10 @@ def save_key(variable: str, key: str) -> None:
     if not well_formed(key):
         raise UsageError("That is not a key: paste it again, without spaces or line breaks.")
     try:
-        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=_folder(), prefix=".", delete=False) as file:
+        draft = _folder() / f".{os.getpid()}"
+        with open_private(draft, "w") as file:
             file.write(key)
-        Path(file.name).replace(_folder() / variable)
+        draft.replace(_folder() / variable)
     except OSError as error:
         raise UsageError(
             f"Cannot save the key in {_folder()} ({error.strerror}): set {variable} instead."

@@ -51,7 +51,15 @@ def _runner(folder: Path) -> mistralrs.Runner:
 
 def _as_json(chunk: mistralrs.ChatCompletionChunkResponse) -> Json:
     choice, usage = chunk.choices[0], chunk.usage
-    delta = {"content": choice.delta.content, "reasoning": choice.delta.reasoning_content}
+    calls = [  # the engine parses some models' calls itself
+        {
+            "id": call.id,
+            "function": {"name": call.function.name, "arguments": call.function.arguments},
+        }
+        for call in choice.delta.tool_calls or ()
+    ]
+    thought = choice.delta.reasoning_content
+    delta = {"content": choice.delta.content, "reasoning": thought, "tool_calls": calls}
     return {
         "choices": [{"delta": delta, "finish_reason": choice.finish_reason}],
         "usage": usage

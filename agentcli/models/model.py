@@ -58,7 +58,7 @@ class Model(Struct, frozen=True, kw_only=True):
     base_url: str | None = None
     key_variable: str | None = None
     key_required: bool = False
-    headers: dict[str, str] = {}
+    headers: tuple[tuple[str, str], ...] = ()
     text_calls: bool = False
     max_concurrent: int | None = None
     reasoning_effort: str | None = None

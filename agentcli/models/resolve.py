@@ -43,7 +43,7 @@ def resolve(name: str, config: Config) -> Model:
         base_url=base_url,
         key_variable=key_variable,
         key_required=bool(given.api_key_env) or _needs_key(provider, given),
-        headers=given.headers,
+        headers=tuple(given.headers.items()),
         text_calls=given.tool_calls == "text" or route == "local",
         max_concurrent=1 if route == "local" else given.max_concurrent,
         reasoning_effort=given.reasoning_effort,
@@ -57,14 +57,23 @@ def _full_id(given: ModelConfig, config: Config) -> str:
         return "local/"
     if given.route == "local":
         return "local/" + written.removeprefix("local/")
-    if given.base_url and "/" not in written and written.partition(":")[0] not in BY_NAME:
-        return f"openai/{written}"
+    if given.base_url and given.route != "litellm" and not _names_a_provider(written):
+        return f"openai/{written}"  # a server's own name for it, such as Qwen/Qwen3-8B
     written = re.sub(r"^(\w+):", r"\1/", written)
     if re.fullmatch(r"[\w-]+/.+", written):
         return written
     if provider := table.look_up(written).get("litellm_provider"):
         return f"{provider.partition('-')[0].removesuffix('_converse')}/{written}"
     raise UsageError(_unknown(written, config))
+
+
+def _names_a_provider(written: str) -> bool:
+    prefix, *rest = re.split("[/:]", written)
+    if not rest:
+        return False
+    if prefix in BY_NAME or prefix in _OWN_MACHINE or prefix == "litellm_proxy":
+        return True
+    return any(listed.startswith(f"{prefix}/") for listed in table.ids())
 
 
 def _unknown(name: str, config: Config) -> str:

@@ -17,6 +17,18 @@ Stream = Callable[[Model, str | None, Json, Receive], Awaitable[None]]
 
 _MERGE_SECONDS = 0.02  # chunks that come within this time cross to agentcli together
 
+# Read as the libraries are imported. Without these, litellm loads any .env and fetches its
+# tables, and the hub's client reports on its use.
+_ENVIRONMENT = {
+    "LITELLM_MODE": "PRODUCTION",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_LOCAL_AUTOROUTER_PRESETS": "True",
+    "LITELLM_LOCAL_BLOG_POSTS": "True",
+    "LITELLM_LOCAL_POLICY_TEMPLATES": "True",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
 
 def main(descriptor: str, engine: str, name: str = "") -> None:
     # Native code can hold the interpreter for minutes, so the watch is kept outside it: when
@@ -30,7 +42,8 @@ def main(descriptor: str, engine: str, name: str = "") -> None:
         with lock:  # downloads report from several threads
             link.sendall(channel.pack(frame))
 
-    gc.disable()  # imports make a million objects and no garbage
+    os.environ.update(_ENVIRONMENT)
+    gc.disable()  # collecting during the imports would only slow them
     try:
         stream = _load(engine, name, lambda text: send(channel.Progress(text)))
     except RouteError as error:

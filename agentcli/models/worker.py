@@ -1,4 +1,4 @@
-"""A route that lives in another process, so that its imports and its work never stall the screen."""
+"""A route in another process, so that its imports and its work never stall the screen."""
 
 import asyncio
 import itertools

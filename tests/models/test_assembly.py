@@ -167,7 +167,20 @@ async def test_a_cancelled_stream_is_charged_for_what_came(bench, endpoint):
 
 
 FIELDS = st.sampled_from(
-    "content tool_calls function name arguments index id reasoning type thinking text other".split()
+    [
+        "content",
+        "tool_calls",
+        "function",
+        "name",
+        "arguments",
+        "index",
+        "id",
+        "reasoning",
+        "type",
+        "thinking",
+        "text",
+        "other",
+    ]
 )
 VALUES = st.recursive(
     st.none() | st.integers(0, 2) | st.sampled_from(["", "a", "{}", "thinking"]),

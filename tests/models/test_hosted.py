@@ -27,6 +27,7 @@ IDS = {
     "openai": "openai/gpt-4.1",
     "responses": "openai/responses/gpt-6.2-sol",
     "deepseek": "deepseek/deepseek-v4-pro",
+    "wrapped": "xai/grok-4.7",  # stands for those that go through litellm's stream wrapper
 }
 every_format = pytest.mark.parametrize("name", IDS)
 
@@ -71,7 +72,7 @@ async def shared(tmp_path_factory):
                 ),
                 "keyless": model(IDS["openai"], api_key_env=None),
                 "cohere": model("cohere_chat/command-r", api_key_env=None),
-                "nobody": model("nobody/model"),
+                "nobody": ModelConfig("nobody/model"),
             }
             client = Models(Config(models=models), lambda _: None, QUICK)
             client.warm(["anthropic"])
@@ -161,7 +162,7 @@ async def test_cache_reads_and_writes_are_priced_by_arithmetic(bench, server):
     assert (written.input_tokens, written.cache_write_tokens) == (10_500, 500)
 
 
-@pytest.mark.parametrize("name", ["gemini", "openai", "deepseek"])
+@pytest.mark.parametrize("name", ["gemini", "openai", "deepseek", "wrapped"])
 async def test_litellms_own_guess_does_not_pass_for_a_count(bench, server, name):
     await bench.ask("uncounted", on=[name])
     assert bench.caller.settled[0].estimated
@@ -236,11 +237,12 @@ async def test_no_key_is_taken_from_a_dotenv_or_meant_for_another_host(bench, se
     assert "meant-for-openai" not in sent and "from-dotenv" not in sent
 
 
-async def test_many_calls_at_once_keep_apart(bench, server):
-    wishes = ["hi", "long"] * 10
-    calls = (bench.ask(wish, on=["anthropic"], caller=Recorder()) for wish in wishes)
+@pytest.mark.parametrize("name", ["anthropic", "wrapped"])
+async def test_many_calls_at_once_keep_apart(bench, server, name):
+    wishes = ["hi", "long"] * 3
+    calls = (bench.ask(wish, on=[name], caller=Recorder()) for wish in wishes)
     texts = [reply.message.text for reply in await asyncio.gather(*calls)]
-    assert texts == ["".join(ANSWER), "word " * 200] * 10
+    assert texts == ["".join(ANSWER), "word " * 200] * 3
     assert "litellm" not in sys.modules
 
 

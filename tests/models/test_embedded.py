@@ -1,0 +1,44 @@
+"""The real embedded model, downloaded on first use."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from agentcli.config.options import Options
+from agentcli.runtime.session import Session
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+QUESTION = "Read settings.py and tell me which port the server uses."
+
+
+@pytest.fixture(autouse=True)
+def settings(project):
+    (project / "settings.py").write_text('HOST = "0.0.0.0"\nPORT = 8431\nDEBUG = False\n')
+
+
+def test_run_answers_from_the_file(project):
+    program = Path(sys.executable).with_name("agentcli")
+    command = [program, "run", "--model", "local", "--output", "json", QUESTION]
+    done = subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    answer = json.loads(done.stdout)
+    assert "8431" in answer["text"]
+    assert answer["stats"]["cost_usd"] == 0
+
+
+async def test_a_subagent_completes(project):
+    session = await Session.open(Options(folder=project, overrides={"model": "local"}))
+    try:
+        session.start()
+        child = session.spawn(QUESTION)
+        await session.settled()
+        run = session.run(child)
+        assert run.status == "completed", run.activity
+        assert "8431" in run.result
+        assert session.runs()[0].status == "completed"
+    finally:
+        await session.close()
