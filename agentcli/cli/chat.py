@@ -10,7 +10,9 @@ from agentcli.errors import UsageError
 
 def open_chat(options: Options, prompt: str | None) -> None:
     if not (os.isatty(0) and os.isatty(1)):
-        raise UsageError('The chat needs a terminal. In a script or a pipe, use agentcli run "…".')
+        raise UsageError(
+            "The chat needs a terminal. In a script or a pipe, use agentcli run PROMPT."
+        )
 
     from agentcli.tui.chat import run_chat
 

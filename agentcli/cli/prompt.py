@@ -20,7 +20,7 @@ def whole_prompt(argument: str, *, resuming: bool, wait: bool) -> str:
     piped = _read() if _has_input(wait or not (argument or resuming)) else ""
     prompt = "\n\n".join(filter(None, (argument, piped)))
     if not prompt and not resuming:
-        raise UsageError('There is no prompt. Give one, as in agentcli run "…", or pipe one in.')
+        raise UsageError("There is no prompt. Give one, as in agentcli run PROMPT, or pipe one in.")
     return prompt
 
 

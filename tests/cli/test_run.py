@@ -146,3 +146,14 @@ async def test_run_imports_no_screen_and_no_provider_library(cli, endpoint):
     imported = {line.rpartition("|")[2].strip() for line in ended.err.splitlines()}
     assert "typer" in imported
     assert not imported & {"rich", "textual", "litellm", "huggingface_hub", "mistralrs"}
+
+
+async def test_a_deferred_run_exits_and_a_bare_resume_wakes_it(cli, endpoint):
+    endpoint.script(
+        "watch", call("schedule_next_turn", wake_in_sec=0.01, next_prompt="look"), "Ok."
+    )
+    first = await cli("run", "watch", "--scheduler", "exit_on_defer", "--output", "json")
+    assert (first.code, first.json["status"], len(endpoint.requests)) == (0, "sleeping", 1)
+    second = await cli("run", "--resume", first.json["session"])
+    assert (second.code, second.out) == (0, "Ok.\n")
+    assert endpoint.requests[1].last.endswith("look")
