@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from agentcli.runtime.session import Session
 
 WIDE = 100  # columns; on fewer, the side panel shows only while it has the focus
+TALL = 30  # rows
 
 
 class ChatApp(App[None], inherit_bindings=False):
@@ -129,6 +130,7 @@ class ChatApp(App[None], inherit_bindings=False):
         await super().on_event(event)
 
     def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.height < TALL, "-short")
         self.side.display = event.size.width >= WIDE or self.side.has_focus_within
         self.changed()
 

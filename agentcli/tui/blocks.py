@@ -154,7 +154,7 @@ class Call(Block):
             marker = "▾ " if self.unfolded else "▸ ", palette.muted
         tool, _, subject = title(self.call).partition(" ")
         head = [marker, (tool, BOLD), (f" {subject}", PLAIN)]
-        summary = [(f"  {result.summary}", palette.muted)] if result and result.summary else []
+        summary = [(f" · {result.summary}", palette.muted)] if result and result.summary else []
         fits = line(*head, *summary).cell_length <= width
         first = line(*head, *summary) if fits else fit(width, head, summary)
         return [first, *indent(self._body(width - 2, palette), ("  ", PLAIN))]

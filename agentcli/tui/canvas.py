@@ -34,12 +34,16 @@ class Canvas(Widget):
     def chat(self) -> ChatApp:
         return cast("ChatApp", self.app)
 
+    @property
+    def columns(self) -> int:
+        return self.size.width
+
     def draw(self, width: int, palette: Palette) -> list[Strip]:
         """The lines from the top. `width` leaves out a margin of one cell on each side."""
         raise NotImplementedError
 
     def redraw(self) -> None:
-        width, palette = self.size.width, self.chat.palette
+        width, palette = self.columns, self.chat.palette
         if not width:
             return
         before, self.rows = self.rows, self.draw(width - 2, palette)
@@ -57,9 +61,6 @@ class Canvas(Widget):
                 id(row): self._painted[id(row)] for row in self.rows if id(row) in self._painted
             }
 
-    def set_height(self, height: int) -> None:
-        self.styles.height = height
-
     def on_resize(self) -> None:
         self.redraw()
 
@@ -72,9 +73,22 @@ class Canvas(Widget):
     def _paint(self, y: int) -> Strip:
         row = self.rows[y] if y < len(self.rows) else BLANK
         if id(row) not in self._painted:
-            strip = Strip.join([_MARGIN, row]).adjust_cell_length(self.size.width, PLAIN)
+            strip = Strip.join([_MARGIN, row]).adjust_cell_length(self.columns, PLAIN)
             strip = strip.apply_style(self.chat.palette.base)
             for line_filter in self.get_line_filters():
                 strip = strip.apply_filter(line_filter, self.background_colors[1])
             self._painted[id(row)] = row, strip
         return self._painted[id(row)][1]
+
+
+class Sheet(Canvas):
+    """As wide as the screen and as high as its lines, and hidden when it has none."""
+
+    @property
+    def columns(self) -> int:
+        return self.app.size.width
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.display = bool(self.rows)
+        self.styles.height = len(self.rows)

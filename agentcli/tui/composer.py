@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widgets import TextArea
 
 from agentcli.text import count, plain
-from agentcli.tui.canvas import Canvas
+from agentcli.tui.canvas import Sheet
 from agentcli.tui.commands import completions
 from agentcli.tui.history import History
 from agentcli.tui.lines import fit, shade
@@ -28,7 +28,7 @@ _LABEL = re.compile(r"\[paste \d+: [\d,]+ lines?\]")
 _EDITING = {each.key: each.action for each in Binding.make_bindings(TextArea.BINDINGS)}
 
 
-class Menu(Canvas):
+class Menu(Sheet):
     def __init__(self) -> None:
         super().__init__()
         self.choices: list[tuple[str, str]] = []  # a whole command line, and what it does
@@ -37,8 +37,6 @@ class Menu(Canvas):
     def offer(self, choices: list[tuple[str, str]]) -> None:
         if choices != self.choices:
             self.choices, self.cursor = choices, 0
-            self.display = bool(choices)
-            self.set_height(min(len(choices), MENU_HEIGHT))
             self.redraw()
 
     def move(self, step: int) -> None:
@@ -52,12 +50,12 @@ class Menu(Canvas):
             name = f"{'›' if chosen else ' '} {text:13} ", palette.accent
             row = fit(width, [name, (meaning, palette.muted)])
             rows += shade([row], width, palette.selection if chosen else palette.surface)
-        return rows[max(0, self.cursor + 1 - MENU_HEIGHT) :]
+        return rows[max(0, self.cursor + 1 - MENU_HEIGHT) :][:MENU_HEIGHT]
 
 
 class Composer(TextArea):
     def __init__(self, menu: Menu) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False)
+        super().__init__(compact=True, highlight_cursor_line=False, show_cursor=False)
         self.cursor_blink = False  # no timer runs while idle
         self.match_cursor_bracket = False
         self.disable_messages(self.Changed, self.SelectionChanged)
@@ -95,9 +93,11 @@ class Composer(TextArea):
                 self._type(event.character or "")
             case "enter" | "tab" if menu.choices:
                 choice = menu.choices[menu.cursor][0]
-                whole = choice.strip() == self.text.strip()
+                # A half-typed argument is only completed: `/stop a1` must not stop a10.
+                picked = self.text.endswith(" ") or " " not in choice
+                sure = picked or choice.strip() == self.text
                 self.write(choice)
-                if key == "enter" and (whole or not choice.endswith(" ")):
+                if key == "enter" and sure:
                     self.submit()
             case "up" | "down" if menu.choices:
                 menu.move(-1 if key == "up" else 1)

@@ -2,7 +2,7 @@
 
 from textual.strip import Strip
 
-from agentcli.tui.lines import BLANK, BOLD, hang, line
+from agentcli.tui.lines import BLANK, PLAIN, hang
 from agentcli.tui.themes import Palette
 
 KEYS = [
@@ -21,8 +21,8 @@ KEYS = [
 
 def help_lines(commands: list[tuple[str, str]], width: int, palette: Palette) -> list[Strip]:
     rows = []
-    for heading, entries in (("Keys", KEYS), ("Commands", commands)):
-        rows += [BLANK, line((heading, BOLD))]
+    for entries in (KEYS, commands):
+        rows.append(BLANK)
         for name, meaning in entries:
-            rows += hang((f"{name:16}", palette.accent), [(meaning, palette.muted)], width)
+            rows += hang((f"{name:16}", palette.accent), [(meaning, PLAIN)], width)
     return rows[1:]

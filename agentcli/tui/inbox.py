@@ -41,8 +41,10 @@ class Inbox(Listing[Entry]):
             mark = "! ", palette.error if notice.severity == "critical" else palette.warning
         elif notice.kind is NoticeKind.CAP:
             mark = "$ ", palette.warning
+        elif notice.severity == "info":
+            mark = "✓ ", palette.success
         else:
-            mark = ("↩ ", palette.muted) if run.status.live else labels.mark(run, palette)
+            mark = "✗ ", palette.error
         text = f"{labels.short_name(run)} {one_line(notice.text, width)}"
         right = [(f"×{notice.count} ", palette.muted)] if notice.count > 1 else []
         right += [] if notice.read else [("•", palette.accent)]

@@ -43,6 +43,12 @@ def state(run: RunInfo) -> str:
     return _MARKS[run.status][1]
 
 
+def doing(run: RunInfo) -> str:
+    if run.status is Status.WAITING and run.activity.startswith("for "):
+        return f"waiting {run.activity}"
+    return run.activity
+
+
 def elapsed(run: RunInfo) -> str:
     ticking = time.time() - run.ticking_since if run.ticking_since else 0
     return duration(run.seconds + max(0, ticking))

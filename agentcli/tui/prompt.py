@@ -14,7 +14,7 @@ from textual.timer import Timer
 from agentcli.events import Answer, Question, QuestionKind
 from agentcli.text import count
 from agentcli.tui import labels
-from agentcli.tui.canvas import Canvas
+from agentcli.tui.canvas import Sheet
 from agentcli.tui.lines import BLANK, BOLD, PLAIN, Span, fit, hang, line, wrap
 from agentcli.tui.questions import question_lines, whole
 from agentcli.tui.themes import Palette
@@ -28,7 +28,7 @@ class Step(Enum):
     RULE = auto()  # confirm the rule that "always" would save
 
 
-class Prompt(Canvas):
+class Prompt(Sheet):
     def __init__(self) -> None:
         super().__init__()
         self.question: Question | None = None
@@ -68,7 +68,7 @@ class Prompt(Canvas):
         if self.armed:
             # A key already on its way was meant for the question that has just gone.
             self.last_key = time.monotonic()
-        self.question, self.display = question, question is not None
+        self.question = question
         text = question is not None and question.kind is QuestionKind.TEXT
         self._step, self._written, self._top = Step.WRITE if text else Step.CHOOSE, "", 0
         self._body = None, []
@@ -77,7 +77,7 @@ class Prompt(Canvas):
 
     def arm(self, armed: bool) -> None:
         self.armed = armed and self.question is not None
-        self.chat.composer.show_cursor = not self.armed
+        self.chat.composer.read_only = self.armed  # which hides its cursor
         self.redraw()
 
     def arm_when_quiet(self) -> None:
@@ -186,7 +186,7 @@ class Prompt(Canvas):
         head = line(("╭─", edge), (f"{title} ", BOLD))
         rule = "─" * (width - head.cell_length - len(waiting) - 2)
         left, right = line(("│ ", edge)), line((" │", edge))
-        rows = [
+        return [
             Strip.join([head, line((rule, edge), (waiting, palette.warning), ("─╮", edge))]),
             *(
                 Strip.join([left, row.adjust_cell_length(inner, PLAIN), right])
@@ -194,8 +194,6 @@ class Prompt(Canvas):
             ),
             line((f"╰{'─' * (width - 2)}╯", edge)),
         ]
-        self.set_height(len(rows))
-        return rows
 
     def _foot(self, question: Question, width: int, palette: Palette) -> list[Strip]:
         def keys(*pairs: tuple[str, str]) -> list[Strip]:

@@ -4,7 +4,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from agentcli.events import Question, QuestionKind, SpawnRow
-from agentcli.text import count, money
+from agentcli.text import money
 from agentcli.tui.lines import BLANK, BOLD, PLAIN, Span, hang, indent, revealed, shade, wrap
 from agentcli.tui.themes import Palette
 
@@ -20,12 +20,11 @@ def question_lines(question: Question, width: int, palette: Palette) -> list[Str
         rows += wrap(whole(question.subject, PLAIN, palette), width)
     if question.diff:
         rows += diff_lines(question.diff, width, palette, reveal=True)
-    for number, row in enumerate(question.rows, 1):
-        rows += _spawn_lines(number, row, width, palette)
     if question.rows:
         total = money(sum(row.max_cost for row in question.rows))
-        agents = count(len(question.rows), "subagent")
-        rows += [BLANK, *wrap([(f"{agents}, {total} at worst", BOLD)], width)]
+        rows += [*wrap([(total, BOLD), (" in all, at worst", PLAIN)], width), BLANK]
+    for number, row in enumerate(question.rows, 1):
+        rows += _spawn_lines(number, row, width, palette)
     for number, option in enumerate(question.options, 1):
         rows += hang((f"{number} ", palette.accent), whole(option, PLAIN, palette), width)
     if question.reason:

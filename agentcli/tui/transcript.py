@@ -147,7 +147,7 @@ class Transcript(Canvas):
             since = duration(time.time() - board.busy_since)
             clock = labels.state(run) or (since if run.id == ROOT else labels.elapsed(run))
             asks = any(question.run == run.id for question in board.questions.values())
-            doing = "waiting for you" if asks else run.activity or "working"
+            doing = "waiting for you" if asks else labels.doing(run) or "working"
             rows = [fit(width, [labels.mark(run, palette), (f"{doing} · {clock}", palette.muted)])]
         elif run and run.id != ROOT:
             head = [("Receipt", BOLD), (f" · {labels.summary(run)}", palette.muted)]

@@ -46,7 +46,7 @@ class RunTree(Listing[str]):
         viewed = key == board.thread.run_id and len(board.runs) > 1
         mark, figures = labels.mark(run, palette), (_figures(run), palette.muted)
         working = run.status in (Status.RUNNING, Status.WAITING)
-        doing = labels.state(run) or (run.activity if working else "")
+        doing = labels.state(run) or (labels.doing(run) if working else "")
         if key != ROOT:
             doing = doing or run.title
         elif run.status is Status.COMPLETED:

@@ -68,7 +68,7 @@ async def test_mode_model_theme_and_help(chat, endpoint, project):
         person.say("/model small")
         person.say("/etc/hosts is what?")
         await person.sees("plan · small", "A file.")
-        person.press(*"/th", "tab", "l", "enter")
+        person.press(*"/th", "tab", "l", "enter", "enter")
         await person.until(lambda: person.app.theme == "light")
         person.press("f1")
         await person.sees("Shift+Enter", "/subagent GOAL", "--max-cost")

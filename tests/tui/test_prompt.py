@@ -94,12 +94,12 @@ async def test_a_childs_question_shows_in_any_view_and_goes_when_it_stops(chat, 
 @pytest.mark.parametrize("key", "yn")
 async def test_trust_is_asked_before_an_early_message_is_sent(chat, endpoint, project, key):
     (project / ".agentcli").mkdir()
-    wish = {"permissions": {"allow": ["bash(touch *)"]}}
+    wish = {"permissions": {"allow": ["bash(touch marker)"]}}
     (project / ".agentcli" / "config.yaml").write_text(json.dumps(wish))
     endpoint.script("yes", call("bash", command="touch marker"), "Touched.")
     async with chat() as person:
         person.press(*"yes", "enter")
-        await person.sees("Trust this folder?", "bash(touch *)", "y yes", "queued")
+        await person.sees("Trust this folder?", "bash(touch marker)", "y yes", "queued")
         assert not endpoint.requests
         person.press(key)
         await person.sees("Touched." if key == "y" else "main wants to run")
