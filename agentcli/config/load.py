@@ -1,15 +1,25 @@
 """Lays the settings over each other: remembered, user, project, environment, options."""
 
+import functools
 import os
 from typing import Any
 
 import msgspec
 import yaml
 
-from agentcli.config.check import checked
-from agentcli.config.home import open_private
-from agentcli.config.layers import merge, nest, read_settings, remembered_file, user_settings
+from agentcli.config.check import checked, suggest
+from agentcli.config.home import config_dir, open_private
+from agentcli.config.layers import (
+    config_file,
+    merge,
+    nest,
+    read_settings,
+    remembered_file,
+    user_settings,
+)
+from agentcli.config.loosening import MODES
 from agentcli.config.options import Options
+from agentcli.config.places import settings_dir
 from agentcli.config.schema import Config
 from agentcli.config.trust import project_settings, trust
 from agentcli.errors import UsageError
@@ -29,13 +39,21 @@ VARIABLES = {
 def load_config(options: Options) -> Config:
     if options.trust:
         trust(options.folder)
-    settings = user_settings()
-    settings = merge(settings, project_settings(options.folder, settings))
+    layers = {str(config_file(config_dir())): (user := user_settings())}
+    if home := settings_dir(options.folder):
+        layers[str(config_file(home))] = project_settings(options.folder, user)
     for variable, key in VARIABLES.items():
         if value := os.environ.get(variable, "").strip():
-            settings = merge(settings, checked(nest(key, value), Config, variable))
-    settings = merge(settings, checked(options.overrides, Config, "Options"))
-    return msgspec.convert(settings, Config)
+            layers[variable] = checked(nest(key, value), Config, variable)
+    layers["Options"] = checked(options.overrides, Config, "Options")
+    config = msgspec.convert(functools.reduce(merge, layers.values()), Config)
+    # One layer may name a mode that another defines, so this waits until all are in.
+    if config.mode not in (modes := dict.fromkeys([*MODES, *config.modes])):
+        source = [source for source, settings in layers.items() if "mode" in settings][-1]
+        raise UsageError(
+            f"{source}: there is no mode `{config.mode}`. {suggest(config.mode, modes)}"
+        )
+    return config
 
 
 def remember(settings: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ from agentcli.errors import UsageError
 
 Key = tuple[str, ...]
 
-_MODES = ("ask", "plan", "agent", "edit", "auto")  # the strictest first
+MODES = ("ask", "plan", "agent", "edit", "auto")  # the strictest first
 _FEWEST_WRAPPER_TURNS = 3
 
 
@@ -106,8 +106,8 @@ def _tightens(key: Key, value: Any, user: Settings) -> bool:
             return bool(value <= (current or _FEWEST_WRAPPER_TURNS))
         case ("wrappers", "enabled") | ("scheduler",) if value in (False, "none"):
             return True
-        case ("mode",) if value in ("ask", "plan") and current in _MODES and not user["modes"]:
-            return _MODES.index(value) <= _MODES.index(current)
+        case ("mode",) if value in ("ask", "plan") and current in MODES and not user["modes"]:
+            return MODES.index(value) <= MODES.index(current)
     return value == current or value in ([], ())
 
 

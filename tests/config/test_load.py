@@ -116,6 +116,7 @@ def test_anchors_and_merge_keys_work(load):
         ("models: {big: {base_url: y}}", "models.big.id is missing"),
         ("models: {big: {id: x, route: drect}}", "not `drect`. Did you mean `direct`?"),
         ("models: {big: {id: x, price: {input: 2,5, output: 1}}}", "models.big.price.5"),
+        ("mode: plna", "no mode `plna`. Did you mean `plan`?"),
         ("scheduler: exit-on-defer", "Did you mean `exit_on_defer`?"),
         ("limits: {max_cost: -1}", "limits.max_cost must be a number above 0, not `-1`"),
         ("limits: {session_cost: inf}", "limits.session_cost must be a number"),
