@@ -41,6 +41,7 @@ class ModelConfig(Section, frozen=True):
     tool_calls: Literal["native", "text"] | None = None
     max_concurrent: Count | None = None
     reasoning_effort: str | None = None
+    sees_images: bool | None = None
     headers: dict[str, str] = {}
 
 

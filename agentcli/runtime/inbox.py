@@ -67,13 +67,17 @@ class Inbox:
         if letters := self.take():
             run.polled.clear()
         if results := [letter for letter in reports if letter.final]:
-            senders = tuple(letter.sender for letter in results)
-            run.history.add(Message(Role.REPORT, render(results, allowance), reports=senders))
+            text = render(results, allowance)
+            run.history.add(Message(Role.REPORT, text, reports=results_in(results)))
         if alerts := [letter for letter in reports if not letter.final]:
             run.history.add(Message(Role.REPORT, render(alerts, allowance // 4)))
         for letter in letters:
             if letter.role is not Role.REPORT:
                 run.history.add(Message(letter.role, letter.text))
+
+
+def results_in(letters: Sequence[Letter]) -> tuple[str, ...]:
+    return tuple(letter.sender for letter in letters if letter.final)
 
 
 def render(letters: Sequence[Letter], allowance: int) -> str:

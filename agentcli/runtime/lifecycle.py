@@ -112,7 +112,8 @@ def conclude(run: Run, ending: Ending, shown: str | None = None) -> None:
         capped = ending.status is Status.BUDGET_EXCEEDED
         if run.plan.kind is not RunKind.WRAPPER and (capped or not parent.plan.members):
             text = one_line(ending.why or record.result, 300)
-            run.tree.desk.post(NoticeKind.CAP if capped else NoticeKind.RESULT, run, text)
+            severity = "info" if ending.status is Status.COMPLETED else "warning"
+            run.tree.desk.post(NoticeKind.CAP if capped else NoticeKind.RESULT, run, text, severity)
         run.history.unload()
 
 

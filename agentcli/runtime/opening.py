@@ -12,7 +12,7 @@ from agentcli.config.schema import Config
 from agentcli.errors import NoModelError, UsageError
 from agentcli.events import RunKind, Status
 from agentcli.profiles.profile import Profile
-from agentcli.runtime import loop, resume
+from agentcli.runtime import loop, resume, roster
 from agentcli.runtime.record import Plan, Record
 from agentcli.runtime.run import MAIN, Run
 from agentcli.runtime.tree import Tree
@@ -105,6 +105,9 @@ def _root_plan(tree: Tree, *, model_chosen: bool) -> Plan:
     if not isinstance(profile, Profile):
         names = ", ".join(tree.catalog.profiles)
         raise UsageError(f"{profile.name} is a team, and the chat needs a profile: {names}.")
+    roster.check_names(config.tools.disable, "tools.disable")
+    roster.check_names(config.tools.enable, "tools.enable")
+    roster.check_names(profile.denied_tools, f"{profile.source}: deny_tools")
     models = ("main",) if model_chosen else profile.models or ("main",)
     return Plan(
         kind=RunKind.CHAT,

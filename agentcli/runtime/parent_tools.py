@@ -9,7 +9,7 @@ from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
 from agentcli.runtime import lifecycle, reports
 from agentcli.runtime.call import Call
-from agentcli.runtime.inbox import render
+from agentcli.runtime.inbox import render, results_in
 from agentcli.runtime.order import Order
 from agentcli.runtime.rest import left_for_later, local_time
 from agentcli.runtime.run import Run
@@ -150,7 +150,7 @@ def standing(call: Call, child: Run) -> Result:
         return Result(f"{text} Its result will come by itself.", f"{child.id} {child.status}")
     allowance = run.tree.budget.allowance(run) // call.siblings
     if letters := run.inbox.take(child.id):
-        return Result(render(letters, allowance), reports=(child.id,))
+        return Result(render(letters, allowance), reports=results_in(letters))
     again = reports.result_letter(child, child.record.result)
     return Result(render([again], allowance), f"{child.id} {child.status}")
 

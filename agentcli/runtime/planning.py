@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from agentcli.config.schema import Scheduler
-from agentcli.errors import ToolError
+from agentcli.errors import ToolError, UsageError
 from agentcli.events import RunKind
 from agentcli.profiles.profile import Profile
 from agentcli.runtime import roster
@@ -68,7 +68,15 @@ def choose_models(parent: Run, profile: Profile, order: Order) -> tuple[str, ...
 
 
 def _named(parent: Run, order: Order, name: str) -> Plan:
-    found = parent.tree.catalog.find(name)
+    choices = parent.spawnable()
+    try:
+        found = parent.tree.catalog.find(name)
+    except UsageError as error:
+        known = name in parent.tree.catalog.profiles or name in parent.tree.catalog.teams
+        fault = error if known else f"There is no profile or team named {name!r}."
+        raise ToolError(f"{fault} Choose: {', '.join(choices)}.") from None
+    if not order.by_person and found.name not in choices:
+        raise ToolError(f"You may not spawn {found.name}. Choose: {', '.join(choices)}.")
     if isinstance(found, Profile):
         return _agent(parent, order, found)
     return _team(parent, order, found.name, found.members, sequential=found.mode == "sequential")
@@ -76,8 +84,8 @@ def _named(parent: Run, order: Order, name: str) -> Plan:
 
 def _agent(parent: Run, order: Order, profile: Profile) -> Plan:
     config, limits = parent.tree.config, parent.tree.config.limits
-    if not order.by_person and profile.name not in (allowed := parent.spawnable()):
-        raise ToolError(f"You may not spawn {profile.name}. Choose: {', '.join(allowed)}.")
+
+    roster.check_names(profile.denied_tools, f"{profile.source}: deny_tools")
 
     def limit(asked: Limit | None, own: Limit | None, default: Limit) -> Limit:
         most = min(own or default, default)

@@ -1,9 +1,11 @@
 """Which tools a profile or a run has. One that is off is neither sent nor dispatched."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from agentcli.config.check import suggest
 from agentcli.config.schema import Config, Scheduler
+from agentcli.errors import UsageError
 from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.profiles.profile import Profile
@@ -29,6 +31,13 @@ SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash")
 def effective_tools(profile: Profile, config: Config, gate: Gate | None = None) -> list[str]:
     """What the profile has as a subagent or, for the chat's own, as the chat."""
     return list(_granted(profile, config, gate, root=profile.name == MAIN))
+
+
+def check_names(names: Iterable[str], where: str) -> None:
+    """A misspelt name in a list of what is denied would deny nothing."""
+    for name in names:
+        if name not in TOOLS:
+            raise UsageError(f"{where}: there is no tool `{name}`. {suggest(name, sorted(TOOLS))}")
 
 
 def run_tools(run: Run) -> dict[str, Tool]:

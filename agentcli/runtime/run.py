@@ -101,14 +101,14 @@ class Run:
         return Scope(self.workspace.root, self.plan.read_only, self.plan.may_edit)
 
     def spawnable(self) -> dict[str, Profile | Team]:
-        catalog, named = self.tree.catalog, self.profile.spawns or ("*",)
+        catalog, named = self.tree.catalog, self.profile.spawns
 
         def allowed(node: Profile | Team) -> bool:
             if node.broken or node.name == MAIN:
                 return False
             if isinstance(node, Team):
                 return all(allowed(catalog.find(member)) for member in node.members)
-            return "*" in named or node.name in named
+            return named is None or "*" in named or node.name in named
 
         nodes: dict[str, Profile | Team] = {**catalog.profiles, **catalog.teams}
         return {name: node for name, node in nodes.items() if allowed(node)}
