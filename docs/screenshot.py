@@ -54,7 +54,9 @@ def write_scripts(endpoint):
         step("", call("read_file", path="invoice.py"), seconds=2),
         step("`amount_due` adds prices itself and ignores the discount (invoice.py:2).", seconds=2),
     )
-    endpoint.script("Audit refunds", step("", call("grep", pattern="refund")), step("…", hold=never))
+    endpoint.script(
+        "Audit refunds", step("", call("grep", pattern="refund")), step("…", hold=never)
+    )
     endpoint.script("Run the tests", step("", call("bash", command="pytest tests/cart"), seconds=7))
 
 

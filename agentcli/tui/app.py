@@ -64,7 +64,8 @@ class ChatApp(App[None], inherit_bindings=False):
         self.board: Board = Board()
         self.board.main.queued += [first_message] if first_message else []
         self.pace = Pace(self._paint)
-        self.transcript, self.prompt = Transcript(), Prompt()
+        self.transcript: Transcript = Transcript()
+        self.prompt = Prompt()
         self.run_tree, self.inbox = RunTree(), Inbox()
         self.composer = Composer(Menu())
         self.side = Vertical(self.run_tree, Container(self.inbox, id="tray"), id="side")
@@ -83,7 +84,6 @@ class ChatApp(App[None], inherit_bindings=False):
         yield self.status
 
     def on_mount(self) -> None:
-        self.side.display = self.size.width >= WIDE
         self.call_after_refresh(lambda: self.run_worker(self._open(), exit_on_error=False))
 
     async def _open(self) -> None:
@@ -131,7 +131,13 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.height < TALL, "-short")
-        self.side.display = event.size.width >= WIDE or self.side.has_focus_within
+        self._fold_side(event.size.width)
+
+    def on_descendant_focus(self) -> None:
+        self._fold_side(self.size.width)
+
+    def _fold_side(self, width: int) -> None:
+        self.side.display = width >= WIDE or self.focused in (self.run_tree, self.inbox)
         self.changed()
 
     def _receive(self, event: Event) -> None:
@@ -230,10 +236,9 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def focus_pane(self, pane: Widget) -> None:
         if pane is not self.focused:
-            self.side.display = self.size.width >= WIDE or pane is not self.composer
             self.screen.set_focus(pane)
+            self._fold_side(self.size.width)
             self.prompt.arm_when_quiet()
-            self.changed()
 
     def leave(self) -> None:
         if self.board.live_subagents() and not self.leaving:

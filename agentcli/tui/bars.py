@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from textual.strip import Strip
+from textual.timer import Timer
 
 from agentcli.events import ROOT
 from agentcli.text import count, money
@@ -12,6 +13,7 @@ from agentcli.tui.lines import BOLD, PLAIN, Span, fit, line
 from agentcli.tui.themes import Palette
 
 CROWDED = 0.8  # of the context window
+SETTLE = 1.0  # seconds after the last Shift+Tab at which its mode takes hold
 
 
 class Breadcrumb(Canvas):
@@ -36,6 +38,23 @@ class Breadcrumb(Canvas):
 
 class StatusLine(Canvas):
     _hint = ""
+    _mode = ""  # chosen, and not yet in force
+    _settling: Timer | None = None
+
+    def next_mode(self) -> None:
+        """A mode that is only passed on the way to another must not approve what is waiting."""
+        session = self.chat.session
+        here = session.modes.index(self._mode or session.mode)
+        self._mode = session.modes[(here + 1) % len(session.modes)]
+        if self._settling:
+            self._settling.stop()
+        self._settling = self.set_timer(SETTLE, self.settle_mode)
+        self.redraw()
+
+    def settle_mode(self) -> None:
+        if mode := self._mode:
+            self._mode = ""
+            self.chat.session.set_mode(mode)
 
     def flash(self, hint: str, seconds: float = 0) -> None:
         """Show this in place of the status for a moment."""
@@ -52,7 +71,7 @@ class StatusLine(Canvas):
             return [fit(width, [("starting…", palette.muted)], [("F1 help", palette.muted)])]
         crowded = palette.warning if run.context_used >= CROWDED else palette.muted
         left: list[Span] = [
-            (chat.session.mode, palette.accent),
+            (self._mode or chat.session.mode, palette.accent),
             (f" · {run.model} · ", palette.muted),
             (f"context {run.context_used:.0%}", crowded),
             (f" · {money(board.runs[ROOT].tree)}", palette.muted),

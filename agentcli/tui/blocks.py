@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from agentcli.tui.markdown import Markdown
 
 LIVE_OUTPUT = 4_000  # characters of a running command's output that are kept for the screen
+FOLDED_TEXT = 10_000  # characters that are laid out for a folded block
 
 
 class Block:
@@ -43,10 +44,15 @@ class Block:
     def forget(self) -> None:
         self._key, self._rows = None, []
 
-    def fold(self, rows: list[Strip], keep: int, palette: Palette) -> list[Strip]:
-        if self.unfolded or len(rows) <= keep + 1:
+    def fold(
+        self, text: str, draw: Callable[[str], list[Strip]], keep: int, palette: Palette
+    ) -> list[Strip]:
+        """The first lines of a text, without laying out a long rest."""
+        rows = draw(text if self.unfolded else text[:FOLDED_TEXT])
+        if self.unfolded or (len(rows) <= keep + 1 and len(text) <= FOLDED_TEXT):
             return rows
-        more = f"… {count(len(rows) - keep, 'more line')} (Ctrl+O)"
+        hidden = max(1, len(rows) - keep + text.count("\n", FOLDED_TEXT))
+        more = f"… {count(hidden, 'more line')} (Ctrl+O)"
         return [*rows[:keep], line((more, palette.muted))]
 
 
@@ -69,7 +75,7 @@ class Said(Block):
         self.text = text
 
     def lay_out(self, width: int, palette: Palette) -> list[Strip]:
-        rows = self.fold(wrap([(self.text, PLAIN)], width - 2), 12, palette)
+        rows = self.fold(self.text, lambda text: wrap([(text, PLAIN)], width - 2), 12, palette)
         return shade(indent(rows, ("› ", palette.accent + BOLD)), width, palette.surface)
 
 
@@ -82,8 +88,9 @@ class Note(Block):
 
     def lay_out(self, width: int, palette: Palette) -> list[Strip]:
         marker, style = ("✗ ", palette.error) if self.problem else ("· ", palette.muted)
-        rows = wrap([(self.text.strip(), style)], width - 2)
-        return indent(self.fold(rows, self.keep, palette), (marker, style))
+        text = self.text.strip()
+        rows = self.fold(text, lambda text: wrap([(text, style)], width - 2), self.keep, palette)
+        return indent(rows, (marker, style))
 
 
 class Reply(Block):
@@ -171,7 +178,9 @@ class Call(Block):
         if result is None:
             return quoted(self.output)[-5:]
         if result.diff:
-            return self.fold(diff_lines(result.diff, width, palette), 16, palette)
+            return self.fold(
+                result.diff, lambda diff: diff_lines(diff, width, palette), 16, palette
+            )
         if self.unfolded:
             return [*wrap([(self.call.arguments, palette.muted)], width), *quoted(result.text)]
         if self.call.name == "bash":
@@ -179,7 +188,7 @@ class Call(Block):
             rows = quoted(result.text)
             more = line((f"… {count(len(rows) - 4, 'earlier line')} (Ctrl+O)", palette.muted))
             return rows if len(rows) <= 5 else [more, *rows[-4:]]
-        return self.fold(quoted(result.text), 3, palette) if result.failed else []
+        return self.fold(result.text, quoted, 3, palette) if result.failed else []
 
 
 class Report(Block):
@@ -192,7 +201,7 @@ class Report(Block):
     def lay_out(self, width: int, palette: Palette) -> list[Strip]:
         run = self.run
         head = [(labels.name(run), BOLD), (f" · {labels.summary(run)}", palette.muted)]
-        body = self.fold(_markdown(width - 2, palette).lines(run.result), 8, palette)
+        body = self.fold(run.result, _markdown(width - 2, palette).lines, 8, palette)
         if run.status is not Status.COMPLETED and run.activity:
             body = wrap([(run.activity, palette.warning)], width - 2) + body
         if self.unfolded:

@@ -58,7 +58,8 @@ class Board:
             case events.NoticePosted():
                 self.notices[event.notice.id] = event.notice
             case events.Announced():
-                self.thread.announce(event.text, problem=event.problem, topic=event.topic)
+                for each in {self.main, self.thread}:
+                    each.announce(event.text, problem=event.problem, topic=event.topic)
             case _ if thread := self._thread_of(getattr(event, "run", "")):
                 thread.apply(event)
 

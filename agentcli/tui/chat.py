@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
+from agentcli.errors import UsageError
 from agentcli.events import Stats
 from agentcli.tui.app import ChatApp
-from agentcli.tui.themes import DEFAULT, load_palette
+from agentcli.tui.themes import DEFAULT, built_in_palette, load_palette
 
 
 class Farewell(Struct, frozen=True):
@@ -24,7 +25,11 @@ def run_chat(options: Options, prompt: str | None) -> Farewell | None:
 
 
 async def _chat(options: Options, prompt: str | None) -> Farewell | None:
-    palette = load_palette(load_config(options).theme or DEFAULT)
+    theme, problem = load_config(options).theme or DEFAULT, ""
+    try:
+        palette = load_palette(theme)
+    except UsageError as error:
+        palette, problem = built_in_palette(), f"{error} Choose another with /theme."
     if sys.platform == "win32":
         app = ChatApp(options, palette, prompt)
     else:
@@ -33,6 +38,8 @@ async def _chat(options: Options, prompt: str | None) -> Farewell | None:
         app = ChatApp(options, palette, prompt, Terminal)
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, app.exit)
+    if problem:
+        app.board.main.announce(problem, problem=True)
     try:
         await app.run_async()
     finally:

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Token, _TokenType
+from pygments.token import Token, _TokenType, is_token_subtype
 from pygments.util import ClassNotFound
 from rich.style import Style
 from textual.strip import Strip
@@ -101,7 +101,7 @@ def _highlight(code: str, language: str, palette: Palette) -> list[Span]:
 
 @cache
 def _kind(token: _TokenType) -> str:
-    return next((kind for family, kind in _KINDS.items() if token in family), "")
+    return next((kind for family, kind in _KINDS.items() if is_token_subtype(token, family)), "")
 
 
 @lru_cache(maxsize=64)

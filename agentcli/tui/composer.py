@@ -125,6 +125,9 @@ class Composer(TextArea):
                 return False
         return True
 
+    def on_click(self) -> None:
+        self.chat.prompt.arm(False)
+
     def on_resize(self) -> None:
         self.styles.height = min(self.wrapped_document.height, MAX_HEIGHT)
 

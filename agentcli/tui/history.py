@@ -2,14 +2,18 @@
 
 import json
 import logging
+import re
 from collections import deque
 from contextlib import suppress
 from functools import cached_property
 
 from agentcli.config.home import data_dir, open_private
+from agentcli.models.providers import provider_of_key
 
 KEPT = 500
 MAX_SAVED = 20_000  # characters; a longer message is recalled only in its own session
+
+_TOKEN = re.compile(r"[\w.-]{24,}")  # a message with a model key in it is never written down
 
 
 class History:
@@ -23,7 +27,7 @@ class History:
         if self._entries[-1:] == [text]:
             return
         self._entries.append(text)
-        if len(text) <= MAX_SAVED:
+        if len(text) <= MAX_SAVED and not any(map(provider_of_key, _TOKEN.findall(text))):
             self._write([text], "a")
 
     def step(self, back: int, current: str) -> str | None:

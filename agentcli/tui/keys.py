@@ -26,6 +26,8 @@ async def route(app: ChatApp, event: events.Key | events.Paste) -> bool:
     """Offer it to the prompt, the pane with the focus, and then the app. False if none took it."""
     if app.prompt.take(event):
         return True
+    if isinstance(event, events.Paste) or event.key != "shift+tab":
+        app.status.settle_mode()
     pane = app.focused
     if isinstance(event, events.Paste) or event.is_printable or pane is None:
         app.focus_pane(pane := app.composer)
@@ -76,8 +78,7 @@ def next_pane(app: ChatApp) -> None:
 
 def next_mode(app: ChatApp) -> None:
     if app.ready:
-        modes = app.session.modes
-        app.session.set_mode(modes[(modes.index(app.session.mode) + 1) % len(modes)])
+        app.status.next_mode()
 
 
 def unfold(app: ChatApp) -> None:

@@ -17,7 +17,7 @@ BOLD = Style(bold=True)
 ITALIC = Style(italic=True)
 BLANK = Strip([], 0)
 
-_WORD = re.compile(r" *[^ ]+ ?| +")
+_WORD = re.compile(r"[^ ]+ ?| +")
 _UNUSUAL = re.compile(r"([^\t\n -~])")
 
 
@@ -81,24 +81,34 @@ def _split(spans: Iterable[Span]) -> Iterator[list[Segment]]:
     yield segments
 
 
-def _wrap_line(segments: list[Segment], width: int, words: bool) -> Iterable[Strip]:
+def _wrap_line(segments: list[Segment], width: int, words: bool) -> Iterator[Strip]:
+    """Rich's own dividing takes minutes over a line of a megabyte."""
     whole = Strip(segments)
     if whole.cell_length <= width:
-        return [whole]
-    cuts, used, total = [], 0, 0
-    for word in _WORD.findall(whole.text) if words else [whole.text]:
-        size = cell_len(word)
+        yield whole
+        return
+    index = offset = 0  # the segment, and the character in it, at which the next row starts
+    for length in _row_lengths(whole.text, width, words):
+        row = []
+        while length and index < len(segments):
+            text, style, _ = segments[index]
+            row.append(Segment(part := text[offset : offset + length], style))
+            length, offset = length - len(part), offset + len(part)
+            if offset == len(text):
+                index, offset = index + 1, 0
+        yield Strip(row).crop(0, width)
+
+
+def _row_lengths(text: str, width: int, words: bool) -> Iterator[int]:
+    cells = length = 0
+    for word in _WORD.findall(text) if words else [text]:
         # A space at the end of a line of prose may hang over the edge.
-        needed = size - (words and word.endswith(" "))
-        if used and used + needed > width:
-            cuts.append(total)
-            used = 0
+        needed = cell_len(word) - (words and word.endswith(" "))
+        if length and cells + needed > width:
+            yield length
+            cells = length = 0
         if needed > width:
-            for piece in chop_cells(word, width)[:-1]:
-                total += cell_len(piece)
-                size -= cell_len(piece)
-                cuts.append(total)
-        used += size
-        total += size
-    rows = (Strip(part) for part in Segment.divide(segments, [*cuts, total]))
-    return [row.crop(0, width) for row in rows]
+            *pieces, word = chop_cells(word, width)
+            yield from map(len, pieces)
+        cells, length = cells + cell_len(word), length + len(word)
+    yield length

@@ -13,7 +13,7 @@ from agentcli.tui.lines import BLANK, BOLD, ITALIC, PLAIN, Span, indent, line, w
 from agentcli.tui.themes import Palette
 
 # HTML and link definitions stay as text: a reader should miss nothing that the model wrote.
-_PARSER = MarkdownIt("js-default", {"maxNesting": 40}).disable("reference")
+_PARSER = MarkdownIt("js-default", {"maxNesting": 10_000}).disable("reference")
 _EMPHASIS = {"strong": BOLD, "em": ITALIC, "s": Style(strike=True)}
 
 
@@ -28,6 +28,12 @@ class Markdown:
 
     def lines(self, text: str, *, streaming: bool = False) -> list[Strip]:
         """`text` must begin with the text of the previous call."""
+        try:
+            return self._advance(text, streaming)
+        except RecursionError:  # nested hundreds deep; the parser's own limit would drop the text
+            return self._settled + wrap([(text[self._offset :], PLAIN)], self.width)
+
+    def _advance(self, text: str, streaming: bool) -> list[Strip]:
         source = text[self._offset :].split("\n")
         nodes = Node(_PARSER.parse(plain("\n".join(source)))).children
         starts = [node.map[0] if node.map else 0 for node in nodes]

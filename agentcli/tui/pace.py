@@ -4,8 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from textual import screen
+
 INTERVAL = 1 / 20
 SHARE = 0.2  # of the processor's time, at most, when one repaint is slow
+
+# After any repaint Textual holds the next one back for up to two of its frames, a typed key's
+# included. Pace already bounds the rate, so its frames can be short.
+screen.UPDATE_PERIOD = 1 / 500  # type: ignore[misc]
 
 
 class Pace:

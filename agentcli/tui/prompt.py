@@ -12,11 +12,11 @@ from textual.strip import Strip
 from textual.timer import Timer
 
 from agentcli.events import Answer, Question, QuestionKind
-from agentcli.text import count
+from agentcli.text import count, one_line
 from agentcli.tui import labels
 from agentcli.tui.canvas import Sheet
-from agentcli.tui.lines import BLANK, BOLD, PLAIN, Span, fit, hang, line, wrap
-from agentcli.tui.questions import question_lines, whole
+from agentcli.tui.lines import BLANK, BOLD, PLAIN, Span, hang, line, wrap
+from agentcli.tui.questions import question_lines, rule_lines
 from agentcli.tui.themes import Palette
 
 PAUSE = 0.5  # seconds without a key before the prompt may take the keyboard
@@ -120,7 +120,7 @@ class Prompt(Sheet):
             case Step.CHOOSE, "n":
                 self._step = Step.WRITE
             case Step.CHOOSE, "a" if question.rules:
-                self._step, self._written = Step.RULE, text
+                self._step, self._written, self._top = Step.RULE, text, 0
             case Step.RULE, "enter":
                 self._answer(question, Answer(True, save_rules=True))
             case Step.RULE, _ if text:
@@ -169,6 +169,12 @@ class Prompt(Sheet):
         if self._body[0] != (inner, palette):
             self._body = (inner, palette), question_lines(question, inner, palette)
         body, foot = self._body[1], self._foot(question, inner, palette)
+        if self._step is Step.RULE:
+            body = [*rule_lines(question, inner, palette), BLANK, *body]
+        asker = f"{labels.name(board.runs[question.run])} " if question.run in board.runs else ""
+        title = one_line(asker + question.title, max(2, inner - 14))
+        if title.endswith("…"):
+            body = wrap([(question.title, BOLD)], inner) + body
         room = max(2, self.app.size.height * 3 // 4 - 4 - len(foot))
         self._page = max(1, room - 1)
         self._top = max(0, min(self._top, len(body) - room))
@@ -178,12 +184,10 @@ class Prompt(Sheet):
             more = line((f"↓ {count(below, 'more line')} · PgDn", palette.warning + BOLD))
         elif self._top:
             more = line((f"↑ {count(self._top, 'line')} above · PgUp", palette.muted))
-        asker = f"{labels.name(board.runs[question.run])} " if question.run in board.runs else ""
         others = len(board.questions) - (question.id in board.questions)
         edge = palette.warning if self.armed else palette.border
-        title = fit(inner - 14, [(f" {asker}{question.title}", BOLD)]).text.rstrip()
         waiting = f" {others} more " if others else ""
-        head = line(("╭─", edge), (f"{title} ", BOLD))
+        head = line(("╭─", edge), (f" {title} ", BOLD))
         rule = "─" * (width - head.cell_length - len(waiting) - 2)
         left, right = line(("│ ", edge)), line((" │", edge))
         return [
@@ -205,9 +209,7 @@ class Prompt(Sheet):
         if not self.armed:
             return keys(("Tab", "to answer"))
         if self._step is Step.RULE:
-            rules = whole("\n".join(question.rules), BOLD, palette)
-            rows = hang(("Always allow in this project: ", PLAIN), rules, width, words=False)
-            return rows + keys(("Enter", "save and approve"), ("Esc", "back"))
+            return keys(("Enter", "save and approve"), ("Esc", "back"))
         if self._step is Step.WRITE:
             replying = question.kind is QuestionKind.TEXT
             label = ("Answer: " if replying else "Reason (optional): "), palette.muted

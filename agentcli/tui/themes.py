@@ -85,12 +85,9 @@ class Palette:
 
 
 def theme_files() -> dict[str, Path]:
-    package = Path(__file__).parent.parent
-    # A wheel carries the themes inside the package; a checkout has them beside it.
-    shipped = package / "themes" if (package / "themes").is_dir() else package.parent / "themes"
     return {
         file.stem.lower(): file
-        for folder in (shipped, config_dir() / "themes")
+        for folder in (_shipped(), config_dir() / "themes")
         for file in sorted(folder.glob("*"))
         if file.suffix.lower() in (".yaml", ".yml")
     }
@@ -100,8 +97,22 @@ def load_palette(name: str) -> Palette:
     files, name = theme_files(), name.lower()
     if name not in files:
         raise UsageError(f"There is no theme `{name}`. {suggest(name, files)}")
-    written = checked(read_yaml(files[name]), ThemeFile, files[name])
+    return _read(files[name])
+
+
+def built_in_palette() -> Palette:
+    return _read(_shipped() / f"{DEFAULT}.yaml")
+
+
+def _read(file: Path) -> Palette:
+    written = checked(read_yaml(file), ThemeFile, file)
     try:
-        return Palette(name, msgspec.convert(written, ThemeFile))
+        return Palette(file.stem.lower(), msgspec.convert(written, ThemeFile))
     except (ColorParseError, TextualColorError) as error:
-        raise UsageError(f'{files[name]}: {error}. Write a colour as "#82aaff".') from None
+        raise UsageError(f'{file}: {error}. Write a colour as "#82aaff".') from None
+
+
+def _shipped() -> Path:
+    """A wheel carries the themes inside the package; a checkout has them beside it."""
+    package = Path(__file__).parent.parent
+    return package / "themes" if (package / "themes").is_dir() else package.parent / "themes"

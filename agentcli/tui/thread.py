@@ -39,7 +39,8 @@ class Thread:
         self.blocks.append(block)
 
     def announce(self, text: str, *, problem: bool = False, topic: str = "") -> None:
-        if note := self._topics.get(topic):
+        # One that has scrolled away is left alone, or its news would never be seen.
+        if (note := self._topics.get(topic)) and note in self.blocks[-3:]:
             note.text, note.problem = text, problem
             note.changed()
             return

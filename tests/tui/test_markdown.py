@@ -64,6 +64,11 @@ def test_nothing_that_the_model_wrote_is_hidden(source, palette):
     assert drawn(source, palette) == [source]
 
 
+@pytest.mark.parametrize("source", [">" * 900 + " deep", "*" * 2000 + "deep" + "*" * 2000])
+def test_absurd_nesting_shows_as_text(source, palette):
+    assert "".join(drawn(source, palette)).replace(" ", "") == source.replace(" ", "")
+
+
 def test_a_link_shows_where_it_leads(palette):
     assert drawn("[docs](http://a.example)", palette) == ["docs (http://a.example)"]
 

@@ -106,6 +106,16 @@ async def test_trust_is_asked_before_an_early_message_is_sent(chat, endpoint, pr
     assert bool(untrusted(project)) == (key == "n")
 
 
+async def test_a_mode_that_is_only_passed_approves_nothing(chat, endpoint, project):
+    endpoint.script("go", call("write_file", path="a.txt", content="x"), "Left alone.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("y approve")
+        person.press("shift+tab", "shift+tab", "shift+tab")
+        await person.until(lambda: person.app.session.mode == "plan")
+    assert not (project / "a.txt").exists()
+
+
 async def test_the_turn_limit_asks_whether_to_go_on(chat, configure, endpoint):
     configure(limits={"chat_turns": 1})
     endpoint.script("go", call("glob", pattern="*"), "Went on.")
