@@ -64,10 +64,12 @@ async def _relay(model: Model, wrapper: Any, receive: Receive) -> None:
     if model.provider == "openai" and isinstance(source, openai.AsyncStream):
         await sse.read_events(source.response.aiter_bytes(), receive)
     elif model.provider == "anthropic" and (response := getattr(source, "_response", None)):
-        await sse.read_events(
-            response.aiter_bytes(),
-            lambda events: receive([_as_json(source.chunk_parser(e)) for e in _joined(events)]),
-        )
+
+        def translate(events: list[Json]) -> None:
+            for event in _joined(events):  # one by one: an error event raises
+                receive([_as_json(source.chunk_parser(event))])
+
+        await sse.read_events(response.aiter_bytes(), translate)
     elif model.provider in _PLAIN_CHUNKS:
         async for chunk in source:
             if isinstance(chunk, litellm.ModelResponseStream):

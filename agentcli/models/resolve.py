@@ -28,6 +28,7 @@ def resolve(name: str, config: Config) -> Model:
     window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
     ceiling = min(entry.get("max_output_tokens") or USUAL_OUTPUT, window // 2)
     output = given.max_output_tokens or max(min(USUAL_OUTPUT, ceiling, window // 4), 1)
+    vision = entry.get("supports_vision") if given.sees_images is None else given.sees_images
     key_variable = given.api_key_env or _usual_key(provider, given)
     return Model(
         name=name,
@@ -38,7 +39,7 @@ def resolve(name: str, config: Config) -> Model:
         output_ceiling=given.max_output_tokens or max(ceiling, output),
         min_output_tokens=min(output, _least_output(given, entry)),
         price=_price(given.price) or (_FREE if own else table.price_of(entry)),
-        sees_images=bool(entry.get("supports_vision")),
+        sees_images=bool(vision),
         provider=provider,
         base_url=base_url,
         key_variable=key_variable,

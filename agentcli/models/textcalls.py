@@ -5,26 +5,28 @@ The <tool_call> form is the one that Hermes, Qwen and SmolLM models are trained 
 
 import json
 import re
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from agentcli.messages import Message, ToolCall
-from agentcli.models.model import ToolSpec
+from agentcli.models.model import Request, ToolSpec
 from agentcli.models.route import Json
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 _AFTER_RESULTS = "If that is enough, answer in plain words now. If not, make the next call."
+# Offered the choice, a small model makes the same call again.
+_AFTER_RESULTS_IF_SMALL = "Now answer the user in plain words, using this result."
 _MUST_ANSWER = "Call no more tools. Answer in plain words now."
 _START = re.compile(OPEN + r"\s*(?:```\w*\s*)?(?=[\[{]|\Z)")
 _END = re.compile(rf"\s*(?:```\s*)?(?:{CLOSE})?")
 _JSON = json.JSONDecoder(strict=False)  # small models put raw line breaks in strings
 
 
-def as_text(messages: list[Json], tools: Sequence[ToolSpec], must_answer: bool) -> list[Json]:
+def as_text(messages: list[Json], request: Request, *, small: bool) -> list[Json]:
     """The same conversation without the `tool` role or `tool_calls`."""
+    tools = [_brief(tool) if small else tool for tool in request.tools]
     written: list[Json] = []
     if tools:
         listed = "\n".join(_dump(msgspec.to_builtins(tool)) for tool in tools)
@@ -38,13 +40,21 @@ def as_text(messages: list[Json], tools: Sequence[ToolSpec], must_answer: bool) 
             message = {"role": "assistant", "content": "\n".join(filter(None, parts))}
         elif message["role"] == "tool":
             text = f"<tool_response>\n{message['content']}\n</tool_response>"
-            if following.get("role") != "tool":  # without this, small models repeat the call
-                text += f"\n{_AFTER_RESULTS}"
+            if following.get("role") != "tool":
+                text += f"\n{_AFTER_RESULTS_IF_SMALL if small else _AFTER_RESULTS}"
             message = {"role": "user", "content": text}
         written.append(message)
-    if must_answer and tools:
+    if request.must_answer and tools:
         written.append({"role": "user", "content": _MUST_ANSWER})
     return written
+
+
+def _brief(tool: ToolSpec) -> ToolSpec:
+    """Its first sentence and required arguments. A small model fills every optional one, badly."""
+    required = tool.parameters.get("required", [])
+    properties = {name: tool.parameters["properties"][name] for name in required}
+    sentence = re.split(r"(?<=\.)\s", tool.description)[0]
+    return ToolSpec(tool.name, sentence, tool.parameters | {"properties": properties})
 
 
 def with_calls(reply: Message) -> Message:

@@ -38,7 +38,7 @@ class Wire:
         messages += self._history(request.messages)
         native = Quirk.TEXT_CALLS not in quirks
         if not native:
-            messages = textcalls.as_text(messages, request.tools, request.must_answer)
+            messages = textcalls.as_text(messages, request, small=model.small_window)
         if Quirk.ALTERNATES in quirks or not native:
             messages = list(_alternating(messages))
         if Quirk.CACHE_MARKS in quirks:

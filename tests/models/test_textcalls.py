@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentcli.messages import Message, Role
+from agentcli.models.model import ToolSpec
 from agentcli.models.textcalls import Curtain, with_calls
 from tests.models.calling import result
 
@@ -27,6 +28,16 @@ async def test_a_round_trip_without_native_calls(bench_for, served, endpoint):
     assert "tools" not in request.body and '"name": "read_file"' in request.system
     assert [m["role"] for m in request.messages] == ["system", "user", "assistant", "user"]
     assert CALL in request.history and "<tool_response>\n1\n</tool_response>" in request.last
+
+
+async def test_a_small_model_is_shown_only_what_a_call_needs(bench_for, served, endpoint):
+    schema = {"properties": {"path": {}, "offset": {}}, "required": ["path"]}
+    endpoint.script("go", then="ok")
+    for window in (8000, 64_000):
+        bench = bench_for(m=served | {"tool_calls": "text", "context_tokens": window})
+        await bench.ask("go", tools=[ToolSpec("read_file", "Read a file. In pages.", schema)])
+    shown = [[word in r.system for word in ("path", "offset", "pages")] for r in endpoint.requests]
+    assert shown == [[True, False, False], [True, True, True]]
 
 
 @pytest.mark.parametrize(
