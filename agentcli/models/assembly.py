@@ -49,7 +49,7 @@ class Assembly:
         try:
             for chunk in chunks:
                 self._add(chunk)
-            text, thought = "".join(self._text[texts:]), "".join(self._reasoning[thoughts:])
+            text, thought = _join(self._text[texts:]), _join(self._reasoning[thoughts:])
         except (AttributeError, TypeError, ValueError, LookupError):
             raise RouteError(BROKEN, "its stream is not in OpenAI's chat format") from None
         if thought:
@@ -234,4 +234,6 @@ def _string(value: Any) -> str:
 
 def _join(pieces: list[str]) -> str:
     """Also mends a character whose halves came in two chunks."""
-    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if (text := "".join(pieces)).isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

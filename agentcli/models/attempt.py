@@ -37,9 +37,10 @@ async def attempt(
             caller.stream(text, reasoning=reasoning)
 
     def receive(chunks: list[Json]) -> None:
-        if not timer.expired():
-            timer.reschedule(loop.time() + silence)
         assembly.add(chunks)
+        if not timer.expired():
+            # After the reply only its token count is to come, and some servers never hang up.
+            timer.reschedule(loop.time() + (silence / 30 if assembly.ended else silence))
 
     assembly = Assembly(show)
     loop = asyncio.get_running_loop()

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from agentcli.models.failures import Cause, cause_of
 from agentcli.models.model import Model
-from agentcli.models.route import RouteError
+from agentcli.models.route import SILENT, RouteError
 
 
 class Patience(Struct, frozen=True):
@@ -80,6 +80,8 @@ class Retries:
                 wait = backoff if error.retry_after is None else error.retry_after
                 endpoint.cool_at = max(endpoint.cool_at, now + min(wait, patience.longest_cooldown))
                 endpoint.busy = error
+            case Cause.PASSING if error.status == SILENT:
+                candidate.retry_at += patience.before_fallback  # it has had its minutes
             case Cause.PASSING:
                 candidate.retry_at = max(candidate.retry_at, now + (error.retry_after or 0))
             case Cause.UNREACHABLE if endpoint.answered or candidate.failures < 2:

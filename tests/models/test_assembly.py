@@ -131,6 +131,7 @@ def test_reasoning_blocks_are_joined_up_to_their_signature():
 async def test_a_character_split_between_chunks_is_mended(bench, endpoint):
     endpoint.script("go", Reply(deltas=[{"content": "a\ud83d"}, {"content": "\ude00"}]))
     assert (await bench.ask("go")).message.text == "a😀"
+    assert bench.caller.text.encode().startswith(b"a")
 
 
 async def test_usage_is_recorded_by_kind(bench, endpoint):

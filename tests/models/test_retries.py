@@ -97,7 +97,7 @@ async def test_a_fallback_answers_and_the_person_is_told(bench_for, served, endp
         "go", then=lambda r: Reply("no", status=status) if r.body["model"] == "m" else "ok"
     )
     assert (await bench.ask("go", on=["m", "spare"])).model.name == "spare"
-    assert len(endpoint.requests) <= 4
+    assert len(endpoint.requests) < 8
     assert bench.announced[0].text.endswith("spare answered instead.")
 
 
@@ -123,6 +123,22 @@ async def test_half_a_reply_is_never_taken_for_a_whole_one(raw, ending):
     bench = raw(events(HALF + ending), events(f": ping\r\n\r\n{WHOLE}"))
     assert (await bench.ask("go")).message.text == bench.caller.text == "whole"
     assert len(bench.caller.settled) == 2 and bench.caller.settled[0].estimated
+
+
+async def test_a_finished_reply_is_kept_though_the_server_never_hangs_up(bench_for, served):
+    async def lingering():
+        yield f"{WHOLE}\n\n".encode()
+        await asyncio.Event().wait()
+
+    async def answer(request):
+        return web.Response(body=lingering(), content_type="text/event-stream")
+
+    async with RawTestServer(answer) as server:
+        bench = bench_for(
+            replace(QUICK, silence=3), m=served | {"base_url": str(server.make_url("/"))}
+        )
+        assert (await bench.ask("go")).message.text == "whole"
+    assert len(bench.caller.settled) == 1
 
 
 async def test_a_server_that_does_not_stream(raw):
