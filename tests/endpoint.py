@@ -14,6 +14,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import msgspec
 from aiohttp import web
 
 
@@ -50,6 +51,12 @@ class Request:
     @property
     def messages(self):
         return self.body["messages"]
+
+    @property
+    def prompt_bytes(self):
+        """Of what a provider counts as input."""
+        parts = [self.body[key] for key in ("messages", "tools") if key in self.body]
+        return sum(len(msgspec.json.encode(part)) for part in parts)
 
     @property
     def tools(self):

@@ -10,8 +10,8 @@ from agentcli.events import Answer, Question, QuestionKind, SpawnRow
 from agentcli.policy.action import Access, Action, Decision, Verdict
 from agentcli.runtime import roster
 from agentcli.runtime.call import nobody_to_ask, refused
-from agentcli.runtime.launch import Spawn
-from agentcli.runtime.planning import check_count, plan
+from agentcli.runtime.launch import Spawn, check_count
+from agentcli.runtime.planning import plan
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
 from agentcli.text import count, money

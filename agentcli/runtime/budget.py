@@ -91,7 +91,7 @@ class Budget:
     def allowance(self, run: Run) -> int:
         """How many bytes of results a run can be given and still answer."""
         model = run.models[0]
-        allowance = min(MAX_ALLOWANCE, model.context_tokens)
+        allowance = min(MAX_ALLOWANCE, run.window)
         if (rate := worst(model, 1, 0)) > 0:
             left = min(self._room(owner, run, model.price is not None) for owner in run.lineage)
             allowance = min(allowance, int((left - _answer(run, 0)) / rate * 0.8))

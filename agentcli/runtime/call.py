@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentcli.errors import ToolError
-from agentcli.events import Question, QuestionKind, ToolProgressed
+from agentcli.events import Question, QuestionKind, RunKind, ToolProgressed
 from agentcli.policy.action import Access, Action, Decision, Verdict
 from agentcli.runtime import reports
 
@@ -37,6 +38,7 @@ class Call:
         self.run = run
         self.request = request
         self.siblings = siblings
+        self.tools: Collection[str] = ()  # that its run has
         self.output = ""
         self.waited = False  # so that repeating it is polling, and no stall
         self.ends_turn = False
@@ -51,7 +53,7 @@ class Call:
 
     @property
     def max_bytes(self) -> int:
-        window = self.run.models[0].context_tokens  # at 4 bytes a token, a quarter of the window
+        window = self.run.window  # at 4 bytes a token, a quarter of the window
         return max(min(MAX_RESULT_BYTES, window // self.siblings), MIN_RESULT_BYTES)
 
     async def permit(self, action: Action) -> None:
@@ -64,24 +66,30 @@ class Call:
 
         verdict = judge()
         if verdict.decision is Decision.ASK:
-            if not tree.interactive:
-                raise nobody_to_ask(verdict)
-            question = Question(
-                0,
-                run.id,
-                QuestionKind.TOOL,
-                WANTS[action.access],
-                self._subject(action),
-                verdict.reason,
-                tree.clean(action.diff),
-                verdict.rules,
-            )
-            answer = await tree.desk.ask(run, question, lambda: judge().decision != Decision.ASK)
-            if not answer.approved:
-                raise refused(answer.text)
+            await self._ask(action, verdict, lambda: judge().decision is not Decision.ASK)
             verdict = judge()  # the mode may have changed while the question was open
         if verdict.decision is Decision.DENY:
             raise ToolError(verdict.reason)
+
+    async def before_read(
+        self, file: Path, version: str, lines: int, total: int, whole: bool
+    ) -> None:
+        """Keep a bare read from undoing what a wrapper saves."""
+        run, most = self.run, self.run.tree.config.wrappers.approve_bare_reads_over_lines
+        if whole and run.digested.pop(file, None) == version:
+            raise ToolError(
+                "This file has not changed since its digest, whose cited lines were copied from "
+                "it by the runtime. Read the range that you need with offset and limit, or ask "
+                "agentic_read_file a narrower question. To have all of it, repeat this call."
+            )
+        bare = run.plan.kind is not RunKind.WRAPPER
+        if most and bare and not run.tree.yes and (total if whole else lines) > most:
+            reason = (
+                f"It has {total:,} lines; a range of {most:,} or agentic_read_file would not ask."
+            )
+            await self._ask(
+                Action("read_file", Access.READ, str(file)), Verdict(Decision.ASK, reason)
+            )
 
     def may_read(self, path: Path) -> bool:
         return self.run.tree.gate.may_read(path, self.run.scope)
@@ -93,6 +101,26 @@ class Call:
         if match := _TASK_OUTPUT.fullmatch(path):
             return reports.output(self.run.tree.find(match[1]))
         return None
+
+    async def _ask(
+        self, action: Action, verdict: Verdict, moot: Callable[[], bool] | None = None
+    ) -> None:
+        run, tree = self.run, self.run.tree
+        if not tree.interactive:
+            raise nobody_to_ask(verdict)
+        question = Question(
+            0,
+            run.id,
+            QuestionKind.TOOL,
+            WANTS[action.access],
+            self._subject(action),
+            verdict.reason,
+            tree.clean(action.diff),
+            verdict.rules,
+        )
+        answer = await tree.desk.ask(run, question, moot)
+        if not answer.approved:
+            raise refused(answer.text)
 
     def _subject(self, action: Action) -> str:
         if action.access in (Access.READ, Access.EDIT):

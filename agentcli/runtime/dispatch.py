@@ -59,7 +59,7 @@ async def _prepare(call: Call, spawns: list[Spawn], *, cut_off: bool) -> _Job:
     try:
         if cut_off:
             raise ToolError(CUT_OFF)
-        tools = briefing(call.run).tools
+        call.tools = tools = briefing(call.run).tools
         if (tool := tools.get(call.request.name)) is None:
             raise ToolError(roster.why_missing(call.run, call.request.name, list(tools)))
         action = partial(tool.function, call, **tool.parse(call.request.arguments))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from agentcli.errors import AgentError
+from agentcli.errors import AgentError, ToolError
 from agentcli.events import Event, MessageAdded, RunKind, TextStreamed, ToolStarted
 from agentcli.messages import Role
 from agentcli.runtime import lifecycle, reports
@@ -15,7 +15,6 @@ from agentcli.runtime.history import as_text
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.order import Order
 from agentcli.runtime.parent_tools import standing, wait_for
-from agentcli.runtime.planning import check_count
 from agentcli.runtime.record import Plan, Record
 from agentcli.runtime.run import Run
 from agentcli.text import money
@@ -55,6 +54,15 @@ def launch(parent: Run, plan: Plan, background: str = "") -> Run:
         run.relay = parent.relay
     lifecycle.start(run)
     return run
+
+
+def check_count(parent: Run, agents: int) -> None:
+    most = parent.tree.config.limits.max_agents
+    if parent.tree.spawned + agents > most:
+        raise ToolError(
+            f"Refused: at most {most} subagents may be spawned for one prompt "
+            "(limits.max_agents). Do this work yourself."
+        )
 
 
 async def delegate(call: Call, spawn: Spawn) -> Result:

@@ -108,13 +108,15 @@ def conclude(run: Run, ending: Ending, shown: str | None = None) -> None:
     run.publish()
     if parent := run.parent:
         parent.live_children.discard(run)
+        run.history.unload()
+        if run.plan.kind is RunKind.WRAPPER:  # the call that waits for it reads its record
+            return
         deliver(parent, reports.result_letter(run, record.result if shown is None else shown))
         capped = ending.status is Status.BUDGET_EXCEEDED
-        if run.plan.kind is not RunKind.WRAPPER and (capped or not parent.plan.members):
+        if capped or not parent.plan.members:
             text = one_line(ending.why or record.result, 300)
             severity = "info" if ending.status is Status.COMPLETED else "warning"
             run.tree.desk.post(NoticeKind.CAP if capped else NoticeKind.RESULT, run, text, severity)
-        run.history.unload()
 
 
 async def _supervise(run: Run) -> None:

@@ -1,9 +1,14 @@
 """The one agent loop: drain the inbox, call the model, run the tool calls, repeat."""
 
+import itertools
 import re
 
+from msgspec.structs import replace
+
+from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind, Status
 from agentcli.models.model import Reply, Request
+from agentcli.runtime import compaction
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.limits import take_turn
 from agentcli.runtime.meter import Meter
@@ -14,7 +19,7 @@ from agentcli.runtime.run import Run
 from agentcli.runtime.stall import StallWatch
 from agentcli.runtime.team import run_team
 
-_GAVE_UP = re.compile(r"^[\s*#>]*TASK_FAILED\b|\bTASK_FAILED[\s*.]*\Z", re.MULTILINE)
+_GAVE_UP = re.compile(r"^[ \t*#>]*TASK_FAILED\b|\bTASK_FAILED[\s*.]*\Z", re.MULTILINE)
 
 
 async def work(run: Run) -> None:
@@ -22,11 +27,9 @@ async def work(run: Run) -> None:
     if run.plan.kind is RunKind.TEAM:
         return await run_team(run)
     await run.history.load()
-    if not run.record.resting:
+    if run.inbox and not run.record.resting:
         run.record.result = ""
         await gather(run)
-        await run.pace.go()
-        await _turn(run)
     while await rest(run):
         await _turn(run)
     if run.parent and _GAVE_UP.search(run.record.result):
@@ -39,10 +42,12 @@ async def _turn(run: Run) -> None:
     watch = StallWatch(run)
     roomy = False  # after a reply was cut off, ask for more
     unfinished = ""  # the start of an answer that was cut off
+    run.futile = 0
     while True:
         await take_turn(run)
         run.inbox.drain()
         mention_mode(run)
+        await compaction.make_room(run)
         reply = await _ask(run, roomy=roomy)
         message, roomy = reply.message, reply.cut_off
         if message.text.strip():
@@ -67,8 +72,16 @@ async def _turn(run: Run) -> None:
 
 async def _ask(run: Run, *, roomy: bool) -> Reply:
     brief = briefing(run)
-    request = Request(run.models, brief.system, run.history.context, brief.specs)
-    run.doing("thinking")
-    reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
+    must_answer = run.plan.kind is RunKind.WRAPPER and run.turns == run.plan.max_turns
+    if must_answer and brief.specs:
+        run.history.note("This is your last turn. Answer now, from what you have seen.")
+    for attempt in itertools.count():
+        run.doing("thinking")
+        request = Request(run.models, brief.system, run.history.context, brief.specs, must_answer)
+        try:
+            reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
+            break
+        except ContextOverflowError as refusal:
+            await compaction.recover(run, refusal, attempt)
     run.streamed.clear()
-    return reply
+    return replace(reply, message=replace(reply.message, calls=())) if must_answer else reply

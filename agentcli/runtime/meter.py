@@ -21,18 +21,22 @@ BYTES_PER_TOKEN = 4  # for estimates only; a cap assumes one
 class Meter:
     """Implements `models.model.Caller` for one request and its retries."""
 
-    def __init__(self, run: Run, prefix: int | None, *, roomy: bool = False) -> None:
+    def __init__(
+        self, run: Run, prefix: int | None, *, roomy: bool = False, most: int | None = None
+    ) -> None:
         """`prefix` is the checksum of the run's briefing, or None for a call beside its history."""
         self._run = run
         self._prefix = prefix
         self._roomy = roomy
+        self._most = most
         self._attempt: tuple[Claim, int, int] | None = None
 
     async def reserve(self, model: Model, request_bytes: int) -> int:
         run = self._run
         bound, guess = self._size(model, request_bytes)
         wanted = model.output_ceiling if self._roomy else model.max_output_tokens
-        wanted = min(wanted, max(model.context_tokens - guess, model.min_output_tokens))
+        room = min(model.context_tokens - guess, self._most or wanted)
+        wanted = min(wanted, max(room, model.min_output_tokens))
         claim = Claim(run, model, bound, wanted)
         while True:
             try:
@@ -78,8 +82,9 @@ class Meter:
             self._run.emit(TextStreamed(self._run.id, text, reasoning))
 
     def drop_stream(self) -> None:
-        self._run.streamed.clear()
-        self._run.emit(StreamDropped(self._run.id))
+        if self._prefix is not None:
+            self._run.streamed.clear()
+            self._run.emit(StreamDropped(self._run.id))
 
     def waiting(self, reason: str) -> AbstractAsyncContextManager[None]:
         return self._run.pace.waiting(reason)

@@ -117,9 +117,10 @@ def child_of(run: Run, run_id: str) -> Run:
             return spawned[-1]
         raise ToolError("You have no subagents.")
     found = run.tree.runs.get(run_id.strip().lower())
-    if found and run in found.lineage[1:]:
+    if found and run in found.lineage[1:] and found.plan.kind is not RunKind.WRAPPER:
         return found
-    ids = ", ".join(below.id for below in run.descendants()) or "none yet"
+    own = (below for below in run.descendants() if below.plan.kind is not RunKind.WRAPPER)
+    ids = ", ".join(below.id for below in own) or "none yet"
     raise ToolError(f"You have no subagent {run_id!r}. Yours are: {ids}.")
 
 

@@ -38,15 +38,6 @@ def plan(parent: Run, order: Order) -> Plan:
     return _named(parent, order, order.agent)
 
 
-def check_count(parent: Run, agents: int) -> None:
-    most = parent.tree.config.limits.max_agents
-    if parent.tree.spawned + agents > most:
-        raise ToolError(
-            f"Refused: at most {most} subagents may be spawned for one prompt "
-            "(limits.max_agents). Do this work yourself."
-        )
-
-
 def choose_models(parent: Run, profile: Profile, order: Order) -> tuple[str, ...]:
     """The model asked for, if any, then those of the profile."""
     models = parent.tree.models

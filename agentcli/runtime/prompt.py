@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from agentcli.config.schema import Scheduler
 from agentcli.events import RunKind
 from agentcli.runtime import roster
@@ -32,6 +34,7 @@ class Briefing:
     tools: dict[str, Tool]
     specs: tuple[ToolSpec, ...]
     checksum: int
+    bytes: int
 
 
 def briefing(run: Run) -> Briefing:
@@ -42,8 +45,8 @@ def briefing(run: Run) -> Briefing:
     if key not in run.tree.briefings:
         tools = roster.run_tools(run)
         system, specs = _system(run, tools), tuple(tool.spec for tool in tools.values())
-        checksum = zlib.crc32(repr((system, specs)).encode())
-        run.tree.briefings[key] = Briefing(system, tools, specs, checksum)
+        sent = msgspec.json.encode((system, specs))
+        run.tree.briefings[key] = Briefing(system, tools, specs, zlib.crc32(sent), len(sent))
     return run.tree.briefings[key]
 
 
@@ -64,6 +67,8 @@ def text(name: str) -> str:
 
 
 def _system(run: Run, tools: dict[str, Tool]) -> str:
+    if run.plan.kind is RunKind.WRAPPER:
+        return text("wrapper")
     profile, tree = run.profile, run.tree
     if run.models[0].small_window:
         own = "" if profile.source == "built-in" else profile.instructions

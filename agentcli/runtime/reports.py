@@ -7,9 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from agentcli.errors import ToolError
 from agentcli.events import Receipt, RunKind, Status
 from agentcli.messages import Role
+from agentcli.runtime import citations
 from agentcli.runtime.inbox import Letter
 from agentcli.text import count, duration, money, one_line
 
@@ -37,9 +40,17 @@ _CLAIM = re.compile(r"\[GENERATED_FILES\]", re.IGNORECASE)
 async def make_receipt(run: Run) -> str:
     """Fill in the receipt of a run that is ending, and return the text for its parent."""
     refresh(run)
-    if not run.parent or run.tree.config.show_full_code_output:
-        return run.record.result
-    return await _hide_saved_code(run)
+    record = run.record
+    if not run.parent:
+        return record.result
+    if run.plan.kind is RunKind.TEAM:
+        cited = tuple(c for member in run.children for c in member.record.receipt.citations)
+    else:
+        checked = await citations.check(run, record.result)
+        record.result, cited = checked.text, checked.citations
+        run.cited = checked.lines if run.plan.kind is RunKind.WRAPPER else {}
+    record.receipt = replace(record.receipt, citations=cited)
+    return record.result if run.tree.config.show_full_code_output else await _hide_saved_code(run)
 
 
 def refresh(run: Run) -> None:
@@ -68,9 +79,13 @@ def output(run: Run) -> str:
 
 
 def result_letter(run: Run, text: str) -> Letter:
+    return words_of(run, text, _heading(run))
+
+
+def words_of(run: Run, text: str, heading: str) -> Letter:
     # Only the runtime may say which files were written.
     text = _CLAIM.sub("[files that it names]", text) or "(It said nothing.)"
-    return Letter(role=Role.REPORT, text=text, sender=run.id, heading=_heading(run), final=True)
+    return Letter(role=Role.REPORT, text=text, sender=run.id, heading=heading, final=True)
 
 
 def name(run: Run) -> str:
@@ -89,6 +104,13 @@ def figures(run: Run) -> str:
     return ", ".join(filter(None, parts))
 
 
+def citations_held(receipt: Receipt) -> str:
+    if not receipt.citations:
+        return ""
+    held = sum(citation.holds for citation in receipt.citations)
+    return f"{held} of {count(len(receipt.citations), 'citation')} checked out against the files."
+
+
 def _heading(run: Run) -> str:
     receipt = run.record.receipt
     lines = [f"Result of subagent {name(run)}. Its words are not the user's."]
@@ -96,7 +118,7 @@ def _heading(run: Run) -> str:
         lines.append(f"The user started it, with the goal: {one_line(run.plan.goal, 600)}")
     lines.append(" ".join(filter(None, [f"status: {run.status}.", run.record.activity])))
     lines[-1] += f" {GUIDANCE[run.status]}"
-    lines.append(f"Receipt: {figures(run)}. {_deeds(receipt)}")
+    lines.append(f"Receipt: {figures(run)}. {_deeds(receipt)} {citations_held(receipt)}".strip())
     if files := receipt.files_changed:
         more = f" and {len(files) - SHOWN_FILES} more" if len(files) > SHOWN_FILES else ""
         shown = ", ".join(one_line(path, 300) for path in files[:SHOWN_FILES])

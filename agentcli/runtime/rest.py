@@ -6,6 +6,7 @@ from datetime import datetime
 from agentcli.config.schema import Scheduler
 from agentcli.events import Status
 from agentcli.messages import Message, Role
+from agentcli.runtime.compaction import compact_if_asked
 from agentcli.runtime.record import Wake
 from agentcli.runtime.run import Run
 from agentcli.runtime.summary import fold_old_wakes
@@ -16,6 +17,21 @@ NAP_SECONDS = 60  # the monotonic clock stands still while a laptop sleeps; the 
 
 async def rest(run: Run) -> bool:
     """Wait for a reason to take another turn. False means that none can come."""
+    while True:
+        await _wait(run)
+        await run.pace.go()
+        await compact_if_asked(run)
+        record = run.record
+        if record.wake:
+            run.pace.renew()
+            if _due(run):
+                _begin_wake(run, record.wake)
+                return True
+        if run.inbox or not _expects_more(run):
+            return bool(run.inbox)
+
+
+async def _wait(run: Run) -> None:
     record = run.record
     if not _called(run):
         status = Status.SLEEPING if record.wake else Status.WAITING
@@ -28,15 +44,8 @@ async def rest(run: Run) -> bool:
                 await run.changed.until(lambda: _called(run), _nap(run))
             await gather(run)
             record.resting = False
+            run.save()
     record.resting = False
-    await run.pace.go()
-    if record.wake:
-        run.pace.renew()
-        if _due(run):
-            _begin_wake(run, record.wake)
-            return True
-    run.save()
-    return bool(run.inbox)
 
 
 async def gather(run: Run) -> None:
@@ -71,8 +80,11 @@ def local_time(moment: float) -> str:
 
 
 def _called(run: Run) -> bool:
-    expects_more = run.record.wake or run.live_children or run.record.conversing
-    return bool(run.inbox) or _due(run) or not expects_more
+    return bool(run.inbox) or run.focus is not None or _due(run) or not _expects_more(run)
+
+
+def _expects_more(run: Run) -> bool:
+    return bool(run.record.wake or run.live_children or run.record.conversing)
 
 
 def _due(run: Run) -> bool:

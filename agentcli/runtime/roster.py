@@ -9,7 +9,7 @@ from agentcli.errors import UsageError
 from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.profiles.profile import Profile
-from agentcli.runtime import child_tools, parent_tools, vocabularies
+from agentcli.runtime import child_tools, parent_tools, vocabularies, wrappers
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import MAIN, Run
 from agentcli.runtime.tree import Tree
@@ -24,7 +24,8 @@ def _tools_of(module: object) -> dict[str, Tool]:
 PARENT_TOOLS = _tools_of(parent_tools)
 CHILD_TOOLS = _tools_of(child_tools)
 OPTIONAL_TOOLS = _tools_of(vocabularies)
-TOOLS = builtin.TOOLS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
+WRAPPERS = {name: tool for name, tool in _tools_of(wrappers).items() if name not in builtin.TOOLS}
+TOOLS = builtin.TOOLS | WRAPPERS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
 SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash")
 
 
@@ -41,6 +42,9 @@ def check_names(names: Iterable[str], where: str) -> None:
 
 
 def run_tools(run: Run) -> dict[str, Tool]:
+    if run.plan.kind is RunKind.WRAPPER:  # it has these even where they are off for its caller
+        names = [name for name in run.plan.tools or () if not run.tree.gate.hides(name)]
+        return {name: TOOLS[name] for name in names if name in TOOLS}
     return _tools(run.tree, run.profile, run.plan, run.depth)
 
 
@@ -77,7 +81,11 @@ def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, To
 
 
 def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool) -> dict[str, Tool]:
-    listed = set(builtin.TOOLS if profile.tools is None else profile.tools)
+    listed = set(profile.tools or ())
+    if profile.tools is None:
+        # What a profile is denied does not come back in a wrapper, unless it lists that.
+        wrapped = {w for w in WRAPPERS if w.removeprefix("agentic_") not in profile.denied_tools}
+        listed = {*builtin.TOOLS, *wrapped}
     if profile.spawns or (root and profile.tools is None):
         listed.add("spawn_agent")
     if "spawn_agent" in listed:
@@ -85,7 +93,10 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
     if profile.toolset:
         listed.update(profile.toolset.tools)
     off = {*profile.denied_tools, *config.tools.disable}
-    off |= {name for name in TOOLS if gate and gate.hides(name)}
+    if gate:
+        off |= {n for n in TOOLS if gate.hides(n) or gate.hides(n.removeprefix("agentic_"))}
+    if not config.wrappers.enabled:
+        off |= set(WRAPPERS)
     names = _with_companions(listed - off) - off
     if not root:
         names.discard("start_subtask")

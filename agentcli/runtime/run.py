@@ -22,6 +22,7 @@ from agentcli.workspace.folder import Folder
 
 if TYPE_CHECKING:
     import asyncio
+    from pathlib import Path
 
     from agentcli.models.model import Model
     from agentcli.runtime.record import Ending, Plan, Record
@@ -53,6 +54,10 @@ class Run:
         self.turns = 0  # model calls since its last prompt or wake
         self.polled: set[str] = set()  # children that it has checked on, with no news since
         self.deferred = False  # its next wake is left to a later process
+        self.focus: str | None = None  # set when the person has asked for a compaction
+        self.futile = 0  # compactions since its context last had room
+        self.digested: dict[Path, str] = {}  # versions of files that a wrapper has just read
+        self.cited: dict[tuple[str, int], str] = {}  # the lines that a wrapper's result cites
         self.streamed: list[str] = []
         self.context_used = 0.0
         self.relay: Callable[[Event], None] | None = None  # to the call that waits for it
@@ -78,6 +83,12 @@ class Run:
     @property
     def models(self) -> list[Model]:
         return [self.tree.models.resolve(name) for name in self.plan.models]
+
+    @property
+    def window(self) -> int:
+        """In tokens. A server that refuses what should fit shows that it is smaller."""
+        model = self.tree.models.resolve(self.plan.models[0])
+        return self.tree.windows.get(model.name, model.context_tokens)
 
     @property
     def depth(self) -> int:

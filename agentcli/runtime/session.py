@@ -27,6 +27,7 @@ from agentcli.runtime.order import Order
 from agentcli.runtime.planning import plan
 from agentcli.runtime.record import Ending
 from agentcli.runtime.rest import left_for_later
+from agentcli.runtime.run import Run
 from agentcli.runtime.savings import saved_by_delegation
 from agentcli.runtime.tree import Tree
 from agentcli.text import one_line
@@ -112,7 +113,7 @@ class Session:
 
     def send(self, text: str, run_id: str = ROOT) -> None:
         """Start a turn, steer a busy run, or continue a finished one."""
-        run = self._tree.find(run_id)
+        run = self._addressed(run_id)
         text = self._hear(text)
         run.pace.renew()
         lifecycle.send(run, text)
@@ -174,7 +175,7 @@ class Session:
 
     def continue_run(self, run_id: str, extra_cost: float = 0.0) -> None:
         """Let a finished run go on from its history, with its cap raised by `extra_cost`."""
-        run = self._tree.find(run_id)
+        run = self._addressed(run_id)
         if not 0 <= extra_cost < float("inf"):
             raise UsageError(f"A top-up must be an amount of dollars, and {extra_cost} is none.")
         lifecycle.top_up(run, extra_cost)
@@ -192,6 +193,16 @@ class Session:
             run.record.conversing = False
             run.pace.renew()
             lifecycle.send(run, prompt.text("finish"), Role.NOTE)
+
+    def compact(self, run_id: str = ROOT, focus: str = "") -> None:
+        """Summarise a run's messages: now or, if it is busy or finished, before its next step."""
+        run = self._tree.find(run_id)
+        if run.plan.kind is RunKind.TEAM:
+            raise UsageError(f"{run.id} is a team, and has no history of its own. Choose a member.")
+        run.focus = self._tree.clean(focus)
+        run.changed.fire()
+        if not run.parent:
+            lifecycle.start(run)
 
     def set_mode(self, name: str) -> None:
         self._tree.gate.set_mode(name)
@@ -227,6 +238,12 @@ class Session:
             await tree.models.close()
         finally:
             await tree.journal.close()
+
+    def _addressed(self, run_id: str) -> Run:
+        run = self._tree.find(run_id)
+        if run.plan.kind is RunKind.WRAPPER and not run.task:
+            raise UsageError(f"{run.id} was one tool call, and has returned. Write to the chat.")
+        return run
 
     def _hear(self, text: str) -> str:
         """The person has spoken: the session is worth keeping, and the chat may wake again."""

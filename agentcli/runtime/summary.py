@@ -19,7 +19,7 @@ def set_aside(run: Run, cut: int, digest: str) -> None:
     """Replace the context before `cut`. The runtime, not a model, keeps what must not be lost."""
     record, context = run.record, run.history.context
     said = [*record.said, *(m.text for m in context[:cut] if m.role is Role.USER)]
-    room = min(int(run.models[0].context_tokens * SAID_SHARE), MAX_SAID)
+    room = min(int(run.window * SAID_SHARE), MAX_SAID)
     record.said, record.digest = _within(said, room), digest
     parts = ["[agentcli] Earlier messages were set aside to save room. This stands in for them."]
     if record.said:
@@ -28,6 +28,7 @@ def set_aside(run: Run, cut: int, digest: str) -> None:
     if live := [child for child in run.children if child in run.live_children]:
         parts += ["## Your subagents that are still at work", "\n".join(map(reports.name, live))]
     record.told_mode = ""
+    run.digested.clear()
     run.history.add(Message(Role.SUMMARY, "\n\n".join(parts), keeps=len(context) - cut))
 
 
@@ -60,7 +61,7 @@ def _within(said: Sequence[str], room: int) -> tuple[str, ...]:
     """The goal, then as many of the latest instructions as fit. A long one loses its middle."""
     if sum(map(len, said)) <= room:
         return tuple(said)
-    goal, *later = (_clip(text, room // 3) for text in said)
+    goal, *later = (clip(text, room // 3) for text in said)
     room -= len(goal)
     kept: list[str] = []
     for text in reversed(later):
@@ -70,6 +71,6 @@ def _within(said: Sequence[str], room: int) -> tuple[str, ...]:
     return (goal, *reversed(kept))
 
 
-def _clip(text: str, limit: int) -> str:
+def clip(text: str, limit: int) -> str:
     half = limit // 2 - 3
     return text if len(text) <= limit else f"{text[:half]}\n[…]\n{text[-half:]}"

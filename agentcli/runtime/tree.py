@@ -43,6 +43,7 @@ class Tree:
         self.journal = journal
         self.work = work  # what a run's task does; it lies above everything that starts one
         self.interactive = interactive
+        self.yes = options.yes
         self.listeners: list[Callable[[Event], None]] = []
         self.gate = Gate(config, options)
         self.catalog = load_catalog(config, options.folder)
@@ -54,6 +55,7 @@ class Tree:
         self.slots = asyncio.Semaphore(config.limits.max_running)
         self.runs: dict[str, Run] = {}
         self.briefings: dict[object, Briefing] = {}
+        self.windows: dict[str, int] = {}  # by model, where a refusal has shown a smaller one
         self.letter_ids = itertools.count(1)
         self.spawned = 0  # since the person last wrote
         self.muted = False  # nothing wakes the chat until the person writes
