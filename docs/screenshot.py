@@ -99,4 +99,6 @@ if __name__ == "__main__":
     # The picture should fetch nothing when it is shown.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("<text ", '<text xml:space="preserve" ')
+    # Fira Code at this size fills a cell exactly, in viewers that ignore textLength.
+    svg = svg.replace("font-size: 20px", "font-size: 19.82px")
     Path(__file__).with_suffix(".svg").write_text(svg, encoding="utf-8")

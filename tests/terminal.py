@@ -21,6 +21,7 @@ PATIENCE = 30  # seconds
 # Keyboard protocols and queries that pyte would print as text.
 _UNKNOWN = re.compile(rb"\x1b\[[<>=][\d;]*u|\x1b\[\?\d+\$p")
 _UNFINISHED = re.compile(rb"\x1b(\[[\d;<>=?$]*)?$")
+_FRAME_START, _FRAME_END = b"\x1b[?2026h", b"\x1b[?2026l"
 # Runs in the child. Unlike preexec_fn, it is safe when the tests have threads.
 _LOGIN = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
 
@@ -63,6 +64,8 @@ class Terminal:
     @property
     def text(self):
         fresh = _UNFINISHED.sub(b"", self.output[self._parsed :])
+        if (start := fresh.rfind(_FRAME_START)) > fresh.rfind(_FRAME_END):
+            fresh = fresh[:start]  # half a frame would mix two screens
         self._parsed += len(fresh)
         self._stream.feed(_UNKNOWN.sub(b"", fresh))
         rows = (self.screen.buffer[y] for y in range(self.screen.lines))
@@ -115,6 +118,8 @@ class Terminal:
         with suppress(OSError):
             data = os.read(self._fd, 1 << 16)
             self.output += data
+            if b"\x1b[?2026$p" in data:
+                self.type("\x1b[?2026;2$y")  # yes, do mark the frames
             self._changed.set()
             return data
         return b""

@@ -25,6 +25,7 @@ class Canvas(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[Strip] = []
+        self._top = 0  # how far it is scrolled; a `draw` that uses this keeps it within bounds
         # By the identity of the line, which the value keeps alive. Strips cache their own
         # escape codes, so a line that only scrolls costs almost nothing to paint again.
         self._painted: dict[int, tuple[Strip, Strip]] = {}
@@ -60,6 +61,16 @@ class Canvas(Widget):
             self._painted = {
                 id(row): self._painted[id(row)] for row in self.rows if id(row) in self._painted
             }
+
+    def scroll_lines(self, distance: int) -> None:
+        self._top += distance
+        self.redraw()
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-3)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(3)
 
     def on_resize(self) -> None:
         self.redraw()

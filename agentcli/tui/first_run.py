@@ -1,6 +1,7 @@
 """The first-run screen: paste a key, pick a local server, or take the embedded model."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 from textual import events
@@ -60,7 +61,7 @@ class Chooser(Canvas, can_focus=True):
 
     def _choices(self) -> list[Choice]:
         if self._whose:
-            return [(p.label, "", lambda p=p: self._save(p)) for p in PROVIDERS]  # type: ignore[misc]
+            return [(p.label, "", partial(self._save, p)) for p in PROVIDERS]
         if self._key:
             provider = provider_of_key(self._key)
             about = f"{'•' * min(len(self._key), 24)}  {provider.label if provider else ''}"
@@ -71,7 +72,7 @@ class Chooser(Canvas, can_focus=True):
             ("Use the embedded model", self._offer, lambda: self._done({"model": "local"})),
         ]
         choices += [
-            (f"{server.name}: {model}", "", self._taking(server.settings(model)))
+            (f"{server.name}: {model}", "", partial(self._done, server.settings(model)))
             for server in self._servers or ()
             for model in server.models
         ]
@@ -79,9 +80,6 @@ class Chooser(Canvas, can_focus=True):
             found = "Looking…" if self._servers is None else "None is running. Enter looks again."
             choices.append(("Use Ollama or LM Studio", found, self.on_mount))
         return choices
-
-    def _taking(self, settings: Settings) -> Callable[[], None]:
-        return lambda: self._done(settings)
 
     def _done(self, settings: Settings | None) -> None:
         if self.screen.is_active:

@@ -22,7 +22,6 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         super().__init__()
         self.cursor: Key | None = None  # a key, so that it stays on its item as others arrive
         self._keys: list[Key] = []
-        self._top = 0
 
     def keys(self) -> list[Key]:
         raise NotImplementedError
@@ -84,14 +83,6 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         if 0 < event.y <= min(self._room, len(self._keys) - self._top):
             self.cursor = self._keys[self._top + event.y - 1]
             self.choose(self.cursor)
-
-    def on_mouse_scroll_up(self) -> None:
-        self._top -= 3
-        self.redraw()
-
-    def on_mouse_scroll_down(self) -> None:
-        self._top += 3
-        self.redraw()
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         self.redraw()

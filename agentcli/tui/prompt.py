@@ -154,14 +154,6 @@ class Prompt(Sheet):
         self.chat.focus_pane(self.chat.composer)
         self.arm(True)
 
-    def on_mouse_scroll_up(self) -> None:
-        self._top -= 3
-        self.redraw()
-
-    def on_mouse_scroll_down(self) -> None:
-        self._top += 3
-        self.redraw()
-
     def draw(self, width: int, palette: Palette) -> list[Strip]:
         if (question := self.question) is None:
             return []
@@ -207,7 +199,8 @@ class Prompt(Sheet):
             return wrap(spans, width)
 
         if not self.armed:
-            return keys(("Tab", "to answer"))
+            writing = self.screen.focused in (self.chat.composer, None)
+            return keys(("Tab" if writing else "Esc, Tab", "to answer"))
         if self._step is Step.RULE:
             return keys(("Enter", "save and approve"), ("Esc", "back"))
         if self._step is Step.WRITE:

@@ -66,12 +66,6 @@ class Transcript(Canvas):
         self.chat.board.thread.top = top
         self.redraw()
 
-    def on_mouse_scroll_up(self) -> None:
-        self.scroll_lines(-3)
-
-    def on_mouse_scroll_down(self) -> None:
-        self.scroll_lines(3)
-
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # a double click would select the whole session
         blocks = self.chat.board.thread.blocks

@@ -56,6 +56,16 @@ async def test_a_server_started_meanwhile_can_be_picked(launch, served, project)
     assert load_config(Options(folder=project)).model == "lm_studio/second"
 
 
+async def test_the_embedded_model_is_remembered(launch, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    async with launch() as person:
+        await person.sees("embedded model", "small model", "GB")
+        person.press("down", "enter")
+        await person.sees("agent · local")
+    assert load_config(Options(folder=project)).model == "local"
+
+
 async def test_leaving_remembers_nothing(launch, project):
     async with launch() as person:
         await person.sees("Paste an API key")

@@ -46,9 +46,9 @@ async def test_change_delegate_watch_leave_and_resume(endpoint, project):
         terminal.type("y")
         await terminal.shows("a check is under way", "└─● a1 explore", "1 running")
         reviewing.set()
-        await terminal.shows("The check agrees.", "1 tool call", "1 new", "✓ a1 Only")
+        await terminal.shows("The check agrees.", "1/1 citations hold", "1 new", "✓ a1 Only")
         terminal.type("\t\t\r")
-        await terminal.shows("Chat › a1 explore", "Receipt", "2 turns")
+        await terminal.shows("Chat › a1 explore", "Receipt", "cited cart.py:2")
         terminal.type("\x04")
         assert await terminal.exited() == 0
         farewell = terminal.output.rpartition(b"\x1b[?1049l")[2].decode()
