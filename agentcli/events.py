@@ -1,6 +1,7 @@
 """Typed, immutable facts: the only way that anything leaves the runtime."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -74,6 +75,11 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     citations: tuple[Citation, ...] = ()
 
 
+class Todo(Struct, frozen=True):
+    text: str
+    status: Literal["pending", "in_progress", "done"] = "pending"
+
+
 class RunInfo(Struct, frozen=True, kw_only=True):
     """One run at one moment."""
 
@@ -98,6 +104,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     cost_per_day: float | None  # of a monitor
     result: str
     receipt: Receipt
+    todo: tuple[Todo, ...] = ()
 
 
 class NoticeKind(StrEnum):

@@ -91,7 +91,7 @@ async def _execute(job: _Job) -> None:
         result = Result(f"Error: the tool broke ({type(error).__name__}: {error}).", failed=True)
     # No `await` from here on: a result taken from the inbox is committed with this message.
     call.output = run.tree.clean(result.text) or "(no output)"
-    call.trail.tool_calls += call.request.name not in roster.CHILD_TOOLS
+    call.trail.tool_calls += call.request.name not in (*roster.CHILD_TOOLS, "todo")
     run.history.add(
         Message(
             Role.TOOL,

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from agentcli.config.schema import Scheduler
-from agentcli.events import Receipt, RunKind, Status
+from agentcli.events import Receipt, RunKind, Status, Todo
 from agentcli.tools.trail import Trail
 
 
@@ -63,6 +63,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     result: str = ""
     receipt: Receipt = field(default_factory=Receipt)
     trail: Trail = field(default_factory=Trail)
+    todo: tuple[Todo, ...] = ()
     wake: Wake | None = None
     wakes: int = 0
     woke_at: float = 0.0

@@ -9,7 +9,7 @@ from agentcli.errors import UsageError
 from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.profiles.profile import Profile
-from agentcli.runtime import child_tools, parent_tools, vocabularies, wrappers
+from agentcli.runtime import child_tools, parent_tools, person_tools, vocabularies, wrappers
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import MAIN, Run
 from agentcli.runtime.tree import Tree
@@ -22,10 +22,12 @@ def _tools_of(module: object) -> dict[str, Tool]:
 
 
 PARENT_TOOLS = _tools_of(parent_tools)
+PERSON_TOOLS = _tools_of(person_tools)
 CHILD_TOOLS = _tools_of(child_tools)
 OPTIONAL_TOOLS = _tools_of(vocabularies)
 WRAPPERS = {name: tool for name, tool in _tools_of(wrappers).items() if name not in builtin.TOOLS}
-TOOLS = builtin.TOOLS | WRAPPERS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
+TOOLS = builtin.TOOLS | PERSON_TOOLS | WRAPPERS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
+NEED_A_PERSON = ("start_subtask", "ask_user")
 SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash")
 
 
@@ -57,6 +59,8 @@ def why_missing(run: Run, name: str, own: list[str]) -> str:
     depth = run.tree.config.limits.max_depth
     if name in TOOLS and TOOLS[name].effect is Effect.SPAWN and run.depth >= depth:
         return f"Refused: subagents nest {depth} deep at most (limits.max_depth). Do this yourself."
+    if name in NEED_A_PERSON and not run.tree.interactive:
+        return "Refused: there is nobody to ask in this session. Decide yourself, and say so."
     return f"You have no tool named {name!r}. Your tools are: {', '.join(own) or 'none'}."
 
 
@@ -69,7 +73,7 @@ def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, To
     if depth >= tree.config.limits.max_depth:
         off |= {*PARENT_TOOLS, *OPTIONAL_TOOLS}
     if not tree.interactive:
-        off.add("start_subtask")
+        off.update(NEED_A_PERSON)
     if plan.scheduler is Scheduler.NONE:
         off.add("schedule_next_turn")
     if plan.kind is RunKind.SUBTASK:  # only the person finishes it
@@ -85,7 +89,7 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
     if profile.tools is None:
         # What a profile is denied does not come back in a wrapper, unless it lists that.
         wrapped = {w for w in WRAPPERS if w.removeprefix("agentic_") not in profile.denied_tools}
-        listed = {*builtin.TOOLS, *wrapped}
+        listed = {*builtin.TOOLS, *PERSON_TOOLS, *wrapped}
     if profile.spawns or (root and profile.tools is None):
         listed.add("spawn_agent")
     if "spawn_agent" in listed:

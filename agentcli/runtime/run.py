@@ -188,6 +188,7 @@ class Run:
             cost_per_day=self._cost_per_day(),
             result=record.result,
             receipt=record.receipt,
+            todo=record.todo,
         )
 
     def _cost_per_day(self) -> float | None:

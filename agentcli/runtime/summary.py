@@ -25,6 +25,8 @@ def set_aside(run: Run, cut: int, digest: str) -> None:
     if record.said:
         parts += ["## What you were told, oldest first", *record.said]
     parts += ["## What happened", digest]
+    if record.todo:
+        parts += ["## Your checklist", "\n".join(f"{i.status}: {i.text}" for i in record.todo)]
     if live := [child for child in run.children if child in run.live_children]:
         parts += ["## Your subagents that are still at work", "\n".join(map(reports.name, live))]
     record.told_mode = ""
