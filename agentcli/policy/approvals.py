@@ -1,4 +1,4 @@
-"""Rules saved by "always allow". They live with the user's data, where no repository can add one."""
+"""Rules saved by "always allow". They live with the user's data, out of a repository's reach."""
 
 import hashlib
 import os

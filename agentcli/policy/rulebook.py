@@ -1,6 +1,7 @@
 """The rules in force, and what they say of a path."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable
 from pathlib import Path
 
 from agentcli.config.home import config_dir, data_dir, project_root
@@ -67,13 +68,13 @@ class Rulebook:
         guarded = self._guarded(path, scope, editing)
         if inside and not guarded and (not editing or mode.edits == "run" or scope.may_edit):
             return ALLOWED
-        base = self.project if _within(scope.root, self._folder) else scope.root
 
         def covers(rule: Rule) -> bool:
             if not rule.pattern:
                 return _names(rule, tool, access) and not guarded and (inside or not editing)
             # A broad pattern does not open a guarded file. The rule has to name it.
-            if guarded and not self._guarded(base / Path(rule.pattern), scope, editing):
+            named = scope.root / os.path.expanduser(rule.pattern)  # noqa: PTH111
+            if guarded and not self._guarded(named, scope, editing):
                 return False
             return rule.access is access and rule.covers_path(path, [scope.root], widely=False)
 
@@ -105,8 +106,8 @@ class Rulebook:
             return "controls git or an agent"
         return ""
 
-    def has_patterns(self, rules: Sequence[Rule], *accesses: Access) -> bool:
-        return any(rule.pattern and rule.access in accesses for rule in rules)
+    def restricts(self, *accesses: Access) -> bool:
+        return any(rule.pattern and rule.access in accesses for rule in (*self.deny, *self.ask))
 
 
 def _names(rule: Rule, tool: str, access: Access) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentcli.errors import UsageError
+from agentcli.errors import ToolError, UsageError
 from agentcli.policy import globs
 from agentcli.policy.action import Access
 
@@ -56,7 +56,16 @@ class Rule(Struct, frozen=True):
     def covers_words(self, words: Sequence[str]) -> bool:
         """Whether the pattern matches one simple command. A last ` *` also matches nothing."""
         line = "\0".join(words)
-        return any(fnmatchcase(line, pattern) for pattern in _word_patterns(self.pattern))
+        return any(fnmatchcase(line, pattern) for pattern in self._for_commands())
+
+    def goes_on_from(self, words: Sequence[str]) -> bool:
+        """Whether more words after these could make a command that the pattern matches."""
+        return any(
+            all(map(fnmatchcase, words, pattern.split("\0"))) for pattern in self._for_commands()
+        )
+
+    def _for_commands(self) -> list[str]:
+        return _word_patterns(self.pattern) if self.tool == "bash" and self.pattern else []
 
 
 def parse_rule(text: str) -> Rule:
@@ -67,6 +76,11 @@ def parse_rule(text: str) -> Rule:
             "spawn_agent, bash(git diff *), edit_file(src/**)."
         )
     rule = Rule(match[1], (match[2] or "").strip())
+    if rule.access in (Access.READ, Access.EDIT) and rule.pattern:
+        try:
+            globs.matcher(rule.pattern)
+        except ToolError as error:
+            raise UsageError(f"In a permission rule, {error}") from None
     if rule.access:
         return rule
     # A mistyped deny rule that silently matched nothing would leave a hole.
@@ -81,13 +95,9 @@ def parse_rule(text: str) -> Rule:
     return rule
 
 
+@lru_cache(maxsize=1024)
 def _absolute(pattern: str, root: Path, widely: bool) -> list[str]:
     """The pattern from the top of the file system, taking in all that lies below a match."""
-    return _anchored(pattern, str(root), widely)
-
-
-@lru_cache(maxsize=1024)
-def _anchored(pattern: str, root: str, widely: bool) -> list[str]:
     if widely and "/" not in pattern.rstrip("/") and pattern not in ("~", "~/", ".", "..", "/"):
         pattern = f"**/{pattern}"
     names = os.path.expanduser(pattern).rstrip("/").split("/")  # noqa: PTH111
@@ -108,5 +118,6 @@ def _word_patterns(pattern: str) -> list[str]:
         words = shlex.split(re.sub(r":\*$", " *", pattern))  # other agents write `git diff:*`
     except ValueError:
         return []
+    words = [os.path.expanduser(word) for word in words]  # noqa: PTH111
     whole = "\0".join(re.sub(r"[\[?]", r"[\g<0>]", word) for word in words)
     return [whole, whole.removesuffix("\0*")]

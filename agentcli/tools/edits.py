@@ -105,7 +105,7 @@ def _nearest(lines: list[str], wanted: list[str]) -> int | None:
 
 
 def _ending_at(data: bytes, position: int) -> tuple[int, bytes]:
-    """Where the line at `position` ends, and how. A last line without an end follows the one above."""
+    """Where the line at `position` ends, and how. A last line takes after the one above."""
     line_end = data.find(b"\n", position)
     sample = line_end if line_end >= 0 else data.rfind(b"\n")
     ending = b"\r\n" if sample > 0 and data[sample - 1] == ord("\r") else b"\n"

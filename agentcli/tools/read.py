@@ -63,6 +63,8 @@ async def read_file(
         len(data), lambda: (_page(data, offset, min(limit, MAX_LINES), column, room), digest(data))
     )
     if file:
+        whole = (offset, limit, column) == (1, MAX_LINES, 1)
+        await ctx.before_read(file, version, page.last - page.first + 1, page.total, whole)
         ctx.trail.versions[str(file)] = version
         if page.total:
             ctx.trail.saw(str(file), page.first, page.last)

@@ -108,7 +108,7 @@ async def _enter(ctx: Context, tool_name: str, path: str) -> tuple[Path, str]:
 
 
 def _narrowed(pattern: str) -> list[str]:
-    """Have ripgrep skip other file names. Its --glob would bring ignored files back; a type won't."""
+    """Have ripgrep skip other file names. By type, as --glob brings ignored files back."""
     name = pattern.rpartition("/")[2]
     if pattern.startswith("!") or not re.fullmatch(r"[\w.*?-]*(\{[\w.,-]+\})?", name):
         return []

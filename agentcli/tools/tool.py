@@ -58,6 +58,11 @@ class Context(Protocol):
     async def permit(self, action: Action) -> None:
         """Pass the gate, asking the person if need be, or raise ToolError."""
 
+    async def before_read(
+        self, file: Path, version: str, lines: int, total: int, whole: bool
+    ) -> None:
+        """Raise ToolError to hold back a page of `lines` lines. `whole`: no part was asked for."""
+
     def may_read(self, path: Path) -> bool:
         """Whether a search that was permitted may show this file."""
 
@@ -123,7 +128,9 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
     if "anyOf" in schema:
         choice = next(option for option in schema["anyOf"] if option.get("type") != "null")
         schema = _plain(choice, definitions) | schema
-    plain = {key: schema[key] for key in ("type", "enum", "description") if key in schema}
+    plain: dict[str, Any] = {
+        key: schema[key] for key in ("type", "enum", "description") if key in schema
+    }
     if "enum" in plain:
         plain["type"] = "string"
     if "items" in schema:

@@ -64,7 +64,8 @@ class Processes:
         self._tell_guard()
         try:
             with suppress(TimeoutError):
-                code = await asyncio.wait_for(shell.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    code = await shell.wait()
                 return code if code >= 0 else 128 - code  # a signal, as a shell would report it
             return None
         finally:
@@ -126,7 +127,7 @@ class Processes:
 
 
 class _Pipe:
-    """A command's output. It is read for as long as anything writes, so no writer blocks or dies."""
+    """A command's output. It is read while anything writes, so no writer blocks or dies."""
 
     def __init__(self, fd: int, on_output: Callable[[bytes], None], pipes: set["_Pipe"]) -> None:
         self._fd = fd
