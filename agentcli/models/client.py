@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 
-from agentcli.config.schema import Config
+from msgspec.structs import replace
+
+from agentcli.config.schema import Config, ModelConfig
 from agentcli.errors import ContextOverflowError, ModelError, NoModelError, UsageError
 from agentcli.events import Announced
 from agentcli.models import keys, quirks
@@ -68,6 +70,10 @@ class Models:
 
     def use(self, name: str) -> None:
         self._main = self.resolve(name).name
+
+    def set_effort(self, name: str, level: str | None) -> None:
+        given = replace(self._config.models.get(name) or ModelConfig(name), reasoning_effort=level)
+        self._resolved[name] = resolve(name, replace(self._config, models={name: given}))
 
     def names(self) -> list[str]:
         return list(self._config.models)
@@ -182,7 +188,7 @@ class Models:
             else:
                 from agentcli.models.worker import Worker
 
-                self._routes[name] = Worker(model, self._announce)
+                self._routes[name] = Worker(model, self._announce, self.redact)
         return self._routes[name]
 
     def _tell_of_fallback(self, primary: Candidate, used: Model) -> None:

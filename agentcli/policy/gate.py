@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentcli.config.options import Options
-from agentcli.config.schema import Config, ModeConfig
+from agentcli.config.schema import Config, ModeConfig, Permissions
 from agentcli.errors import UsageError
 from agentcli.policy.action import Access, Action, Decision, Scope, Verdict
 from agentcli.policy.approvals import save_approvals
@@ -31,6 +31,11 @@ class Gate:
         self._yes = options.yes
         self.modes = list(self._modes)
         self.set_mode(config.mode)
+
+    @property
+    def rules(self) -> Permissions:
+        book = self._book
+        return Permissions(*(tuple(map(str, rules)) for rules in (book.allow, book.ask, book.deny)))
 
     def set_mode(self, name: str) -> None:
         if name not in self._modes:

@@ -40,13 +40,14 @@ class History:
     async def load(self) -> None:
         if self._loaded:
             return
-        start = self._run.record.context_from
-        if self.length:
-            stored = await self._run.tree.journal.messages(self._run.id, start, self.length)
+        run = self._run
+        start = run.record.context_from
+        stored = await run.tree.journal.messages(run.id, start, self.length) if self.length else []
+        if not self._loaded:  # another caller may have got here first
             for position, message in enumerate(stored, start):
                 self._take(position, message)
-        self._loaded = True
-        self.close_calls()
+            self._loaded = True
+            self.close_calls()
 
     def unload(self) -> None:
         self.context, self._positions, self.bytes, self._loaded = [], [], 0, False

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentcli.messages import Message, Role
+from agentcli.messages import Image, Message, Role
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -27,6 +27,9 @@ class Letter(Struct, frozen=True, kw_only=True, omit_defaults=True):
     to: str = ""
     role: Role
     text: str
+    images: tuple[Image, ...] = ()
+    by_person: bool = False
+    quiet: bool = False  # it waits for the next step, and is no reason to take one
     sender: str = ""  # the run that a REPORT is from
     heading: str = ""  # the runtime's lines above a REPORT's text
     final: bool = False  # a result, not an alert
@@ -38,7 +41,7 @@ class Inbox:
         self._run = run
 
     def __bool__(self) -> bool:
-        return bool(self.letters)
+        return any(not letter.quiet for letter in self.letters.values())
 
     @property
     def has_message(self) -> bool:
@@ -60,7 +63,7 @@ class Inbox:
             self._run.tree.journal.save_letter(letter.id, self._run.id, None)
         return taken
 
-    def drain(self) -> None:
+    def drain(self) -> list[Letter]:
         run = self._run
         reports = [letter for letter in self.letters.values() if letter.role is Role.REPORT]
         allowance = run.tree.budget.allowance(run) if reports else 0
@@ -73,7 +76,8 @@ class Inbox:
             run.history.add(Message(Role.REPORT, render(alerts, allowance // 4)))
         for letter in letters:
             if letter.role is not Role.REPORT:
-                run.history.add(Message(letter.role, letter.text))
+                run.history.add(Message(letter.role, letter.text, letter.images))
+        return letters
 
 
 def results_in(letters: Sequence[Letter]) -> tuple[str, ...]:

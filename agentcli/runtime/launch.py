@@ -49,7 +49,7 @@ def launch(parent: Run, plan: Plan, background: str = "") -> Run:
         if background:
             run.inbox.post(Letter(role=Role.NOTE, text=background))
         context = f"\n\n## Context\n{plan.context}" if plan.context else ""
-        run.inbox.post(Letter(role=Role.USER, text=plan.goal + context))
+        run.inbox.post(Letter(role=Role.USER, text=plan.goal + context, by_person=plan.by_person))
     if parent.plan.kind is RunKind.TEAM:
         run.relay = parent.relay
     lifecycle.start(run)

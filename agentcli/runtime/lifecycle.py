@@ -42,17 +42,17 @@ def start(run: Run) -> None:
         start(parent)
 
 
-def send(run: Run, text: str, role: Role = Role.USER) -> None:
+def send(run: Run, letter: Letter) -> None:
     """Steer a live run, or continue a finished one. A team hands the words to its members."""
     if run.plan.kind is RunKind.TEAM:
         unfinished = [member for member in run.children if member.status is not Status.COMPLETED]
         live = [member for member in unfinished if member.task]
         for member in live or unfinished or run.children[-1 if run.plan.sequential else 0 :]:
-            send(member, text, role)
+            send(member, letter)
     else:
-        if run.task and not run.record.resting and role is Role.USER:
-            run.emit(MessageQueued(run.id, text))
-        run.inbox.post(Letter(role=role, text=text))
+        if run.task and not run.record.resting and letter.role is Role.USER:
+            run.emit(MessageQueued(run.id, letter.text))
+        run.inbox.post(letter)
     start(run)
 
 

@@ -9,6 +9,7 @@ from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind, Status
 from agentcli.models.model import Reply, Request
 from agentcli.runtime import compaction
+from agentcli.runtime.attachments import attach_mentions
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.limits import take_turn
 from agentcli.runtime.meter import Meter
@@ -45,7 +46,7 @@ async def _turn(run: Run) -> None:
     run.futile = 0
     while True:
         await take_turn(run)
-        run.inbox.drain()
+        await attach_mentions(run, run.inbox.drain())
         mention_mode(run)
         await compaction.make_room(run)
         reply = await _ask(run, roomy=roomy)

@@ -7,9 +7,10 @@ from msgspec import Meta
 from agentcli.config.schema import Scheduler
 from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
+from agentcli.messages import Role
 from agentcli.runtime import lifecycle, reports
 from agentcli.runtime.call import Call
-from agentcli.runtime.inbox import render, results_in
+from agentcli.runtime.inbox import Letter, render, results_in
 from agentcli.runtime.order import Order
 from agentcli.runtime.rest import left_for_later, local_time
 from agentcli.runtime.run import Run
@@ -100,7 +101,7 @@ async def interrupt_sub_agent(
     if not message.strip():
         raise ToolError("Give a message to send, or cancel: true.")
     how = "reads it at its next step" if child.task else "carries on from where it ended"
-    lifecycle.send(child, message)
+    lifecycle.send(child, Letter(role=Role.USER, text=message))
     return Result(f"Sent. {child.id} {how}, and its result will come by itself.", "sent")
 
 

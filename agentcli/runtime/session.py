@@ -1,10 +1,10 @@
 """A tree of runs and its rows. Front ends call these methods and read the events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from agentcli.config.options import Options
-from agentcli.config.schema import Scheduler
+from agentcli.config.schema import Permissions, Scheduler
 from agentcli.errors import UsageError
 from agentcli.events import (
     ROOT,
@@ -19,9 +19,11 @@ from agentcli.events import (
     Stats,
     Status,
 )
-from agentcli.messages import Message, Role
+from agentcli.messages import Image, Message, Role
+from agentcli.models.model import Model
 from agentcli.policy.action import Decision
-from agentcli.runtime import approval, lifecycle, opening, prompt
+from agentcli.runtime import approval, attachments, lifecycle, opening, overview, prompt
+from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
 from agentcli.runtime.order import Order
 from agentcli.runtime.planning import plan
@@ -31,8 +33,10 @@ from agentcli.runtime.run import Run
 from agentcli.runtime.savings import saved_by_delegation
 from agentcli.runtime.tree import Tree
 from agentcli.text import one_line
+from agentcli.tools.tool import Result
 
 TITLE_WIDTH = 100
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class Session:
@@ -101,6 +105,23 @@ class Session:
         tree = self._tree
         return Stats(tree.root.account.tree, dict(tree.ledger.models), saved_by_delegation(tree))
 
+    async def context(self, run_id: str = ROOT) -> overview.ContextUse:
+        return await overview.context_use(self._with_history(run_id))
+
+    async def files(self) -> list[str]:
+        return await overview.project_files(self._tree.root)
+
+    def model_choices(self) -> list[Model]:
+        return overview.model_choices(self._tree)
+
+    def permissions(self) -> Permissions:
+        """The rules in force, saved approvals included."""
+        return self._tree.gate.rules
+
+    @property
+    def effort(self) -> str | None:
+        return self._tree.root.models[0].reasoning_effort
+
     @property
     def mode(self) -> str:
         return self._tree.gate.mode
@@ -111,12 +132,12 @@ class Session:
 
     # What the person does
 
-    def send(self, text: str, run_id: str = ROOT) -> None:
+    def send(self, text: str, run_id: str = ROOT, images: Sequence[Image] = ()) -> None:
         """Start a turn, steer a busy run, or continue a finished one."""
         run = self._addressed(run_id)
         text = self._hear(text)
         run.pace.renew()
-        lifecycle.send(run, text)
+        lifecycle.send(run, Letter(role=Role.USER, text=text, images=(*images,), by_person=True))
 
     def spawn(
         self,
@@ -148,6 +169,11 @@ class Session:
             raise UsageError(f"The {self.mode} mode or a deny rule forbids starting {agent}.")
         self._hear(goal)
         return launch(root, planned).id
+
+    async def shell(self, command: str, on_output: Callable[[str], None]) -> Result:
+        """Run the person's own command. The chat's model sees its output at its next step."""
+        self._begin(f"!{command}")
+        return await attachments.run_own_command(self._tree.root, command, on_output)
 
     def answer(self, question_id: int, answer: Answer) -> None:
         tree = self._tree
@@ -181,7 +207,7 @@ class Session:
         lifecycle.top_up(run, extra_cost)
         if not run.task:
             self._hear(run.plan.title)
-            lifecycle.send(run, prompt.text("continue"), Role.NOTE)
+            lifecycle.send(run, Letter(role=Role.NOTE, text=prompt.text("continue")))
 
     def finish_subtask(self, run_id: str) -> None:
         """Have a subtask sum its thread up for its parent."""
@@ -192,13 +218,11 @@ class Session:
             self._hear(run.plan.title)
             run.record.conversing = False
             run.pace.renew()
-            lifecycle.send(run, prompt.text("finish"), Role.NOTE)
+            lifecycle.send(run, Letter(role=Role.NOTE, text=prompt.text("finish")))
 
     def compact(self, run_id: str = ROOT, focus: str = "") -> None:
         """Summarise a run's messages: now or, if it is busy or finished, before its next step."""
-        run = self._tree.find(run_id)
-        if run.plan.kind is RunKind.TEAM:
-            raise UsageError(f"{run.id} is a team, and has no history of its own. Choose a member.")
+        run = self._with_history(run_id)
         run.focus = self._tree.clean(focus)
         run.changed.fire()
         if not run.parent:
@@ -218,6 +242,12 @@ class Session:
         self._tree.root.amend(models=(models.main,))
         self._keep(model=models.main)
 
+    def set_effort(self, level: str | None) -> None:
+        """How hard the chat's model thinks, for this session. None leaves it to the provider."""
+        if level not in (None, *EFFORTS):
+            raise UsageError(f"There is no effort {level!r}. Choose: {', '.join(EFFORTS)}.")
+        self._tree.models.set_effort(self._tree.root.plan.models[0], level)
+
     # The end
 
     async def settled(self) -> None:
@@ -235,6 +265,7 @@ class Session:
             lifecycle.stop(run, Ending(Status.INTERRUPTED, "agentcli ended while it was at work."))
         try:
             await lifecycle.ended(tree.runs.values())
+            await tree.root.workspace.close()
             await tree.models.close()
         finally:
             await tree.journal.close()
@@ -245,6 +276,12 @@ class Session:
             raise UsageError(f"{run.id} was one tool call, and has returned. Write to the chat.")
         return run
 
+    def _with_history(self, run_id: str) -> Run:
+        run = self._tree.find(run_id)
+        if run.plan.kind is RunKind.TEAM:
+            raise UsageError(f"{run.id} is a team, and has no history of its own. Choose a member.")
+        return run
+
     def _hear(self, text: str) -> str:
         """The person has spoken: the session is worth keeping, and the chat may wake again."""
         tree = self._tree
@@ -253,11 +290,15 @@ class Session:
         text = tree.clean(text)
         self.start()
         tree.muted, tree.spawned, tree.desk.cap_refused = False, 0, False
-        if not tree.journal.title:
-            tree.journal.title = one_line(text, TITLE_WIDTH) or "untitled"
-            tree.journal.save_session()
-            tree.root.save()
+        self._begin(text)
         return text
+
+    def _begin(self, title: str) -> None:
+        journal = self._tree.journal
+        if not journal.title:
+            journal.title = one_line(title, TITLE_WIDTH) or "untitled"
+            journal.save_session()
+            self._tree.root.save()
 
     def _keep(self, **settings: str) -> None:
         self._tree.journal.settings.update(settings)

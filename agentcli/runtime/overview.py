@@ -1,0 +1,62 @@
+"""Figures and lists that a front end shows on request."""
+
+import os
+from contextlib import suppress
+
+from msgspec import Struct
+
+from agentcli.errors import UsageError
+from agentcli.messages import Role
+from agentcli.models import keys
+from agentcli.models.model import Model
+from agentcli.models.providers import PROVIDERS
+from agentcli.runtime import compaction, prompt
+from agentcli.runtime.history import size
+from agentcli.runtime.run import Run
+from agentcli.runtime.tree import Tree
+
+PARTS = {
+    Role.USER: "messages",
+    Role.NOTE: "messages",
+    Role.WAKE: "messages",
+    Role.ASSISTANT: "replies",
+    Role.TOOL: "tool results",
+    Role.REPORT: "subagents' reports",
+    Role.SUMMARY: "summary",
+}
+
+
+class ContextUse(Struct, frozen=True):
+    window: int
+    tokens: int
+    parts: dict[str, int]  # estimates: the total, shared out by size
+
+
+async def context_use(run: Run) -> ContextUse:
+    await run.history.load()
+    brief = prompt.briefing(run)
+    system = len(brief.system.encode())
+    sizes = {"instructions": system, "tools": brief.bytes - system}
+    for message in run.history.context:
+        sizes[PARTS[message.role]] = sizes.get(PARTS[message.role], 0) + size(message)
+    tokens, total = compaction.tokens(run), sum(sizes.values())
+    return ContextUse(run.window, tokens, {k: n * tokens // total for k, n in sizes.items()})
+
+
+def model_choices(tree: Tree) -> list[Model]:
+    """The chat's, the configured ones, and the defaults of each provider that has a key."""
+    names = [tree.models.main, *tree.models.names(), tree.models.small]
+    for provider in PROVIDERS:
+        if keys.find_key(provider.key_variable):
+            names += [provider.model, provider.small_model]
+    models = []
+    for name in dict.fromkeys(names):
+        with suppress(UsageError):
+            models.append(tree.models.resolve(name))
+    return models
+
+
+async def project_files(run: Run) -> list[str]:
+    arguments = ["--files", "--hidden", "--no-require-git", "--glob=!.git", "--null"]
+    found = await run.workspace.ripgrep(arguments, run.workspace.root)
+    return os.fsdecode(found.output).split("\0")[:-1]
