@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from agentcli.messages import Message, Role, ToolCall, Usage
 from agentcli.models.route import BROKEN, DONE, Json, RouteError
@@ -15,6 +16,9 @@ BYTES_A_TOKEN = 3.5  # code and JSON take more tokens than prose does
 _PASSING = frozenset({"role", "index", "token_id", "channel", "annotations"})
 _REASONING = ("reasoning_content", "reasoning")
 _BLOCK_TEXT = ("thinking", "text", "summary")
+_BROKE_OFF = ("error", "network_error", "insufficient_system_resource", "aborted")
+_CUT_OFF = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+_FILTERED = ("content_filter", "refusal", "sensitive")
 
 
 @dataclass(slots=True)
@@ -40,7 +44,7 @@ class Assembly:
         self._calls: list[_Call] = []
         self._open: dict[int | None, _Call] = {}
         self._extra: Json = {}
-        self._usage: Usage | None = None
+        self._usage = Usage()
 
     def add(self, chunks: list[Json]) -> None:
         """Take the chunks that arrived together, and show their text in one piece."""
@@ -71,19 +75,25 @@ class Assembly:
     def usage(self, request_bytes: int) -> Usage | None:
         """The provider's count if the stream gave all of it, else an estimate."""
         counted = self._usage
-        if counted and self.ended:
+        silent = not (self._text or self._reasoning or self._calls)
+        if self.ended and counted.input_tokens and (counted.output_tokens or silent):
             return counted
         if not self.accepted:
             return None
         pieces = [self._text, self._reasoning, *([c.name, *c.arguments] for c in self._calls)]
         size = sum(len(_join(piece).encode()) for piece in pieces)
-        counted = counted or Usage(input_tokens=_tokens(request_bytes))
-        output = max(counted.output_tokens, _tokens(size))
-        return msgspec.structs.replace(counted, output_tokens=output, estimated=True)
+        final = counted.output_tokens if self.ended else 0
+        cached = counted.cached_tokens + counted.cache_write_tokens
+        return replace(
+            counted,
+            input_tokens=counted.input_tokens or max(_tokens(request_bytes), cached),
+            output_tokens=final or max(counted.output_tokens, _tokens(size)),
+            estimated=True,
+        )
 
     def _add(self, chunk: Json) -> None:
         if usage := chunk.get("usage"):
-            self._usage = _usage(usage) or self._usage
+            self._usage = _usage(usage, self._usage)
         if error := chunk.get("error"):
             code = str(error.get("code")) if isinstance(error, dict) else ""
             status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 500
@@ -108,11 +118,11 @@ class Assembly:
             elif name not in _PASSING:
                 self._extra[name] = _merged(self._extra.get(name), value)
         if finish := choice.get("finish_reason"):
-            if finish == "error":
+            if finish in _BROKE_OFF:
                 raise RouteError(BROKEN, "the reply ended in an error")
             self.ended = True
-            self.cut_off |= finish in ("length", "model_length", "max_tokens")
-            self.filtered |= finish == "content_filter"
+            self.cut_off |= finish in _CUT_OFF
+            self.filtered |= finish in _FILTERED
 
     def _add_content(self, content: str | list[Json]) -> None:
         if isinstance(content, str):
@@ -202,24 +212,26 @@ def _continues(last: Any, block: Any) -> bool:
     )
 
 
-def _usage(sent: Json) -> Usage | None:
+def _usage(sent: Json, earlier: Usage) -> Usage:
+    """A zero is a placeholder. Some servers count the input in one chunk and the output later."""
+
     def count(source: Json, name: str) -> int:
         return max(int(source.get(name) or 0), 0)
 
     inward = sent.get("prompt_tokens_details") or {}
     outward = sent.get("completion_tokens_details") or {}
     prompt = count(sent, "prompt_tokens")
-    if not prompt:  # no request is empty, so this is a placeholder
-        return None
-    return Usage(
-        input_tokens=prompt,
-        cached_tokens=count(inward, "cached_tokens") or count(sent, "prompt_cache_hit_tokens"),
-        cache_write_tokens=count(inward, "cache_write_tokens")
+    # xAI and Gemini bill reasoning, but count it only in the total.
+    rest = count(sent, "total_tokens") - prompt if prompt else 0
+    counts = {
+        "input_tokens": prompt,
+        "cached_tokens": count(inward, "cached_tokens") or count(sent, "prompt_cache_hit_tokens"),
+        "cache_write_tokens": count(inward, "cache_write_tokens")
         or count(sent, "cache_creation_input_tokens"),
-        # xAI and Gemini bill reasoning, but count it only in the total.
-        output_tokens=max(count(sent, "completion_tokens"), count(sent, "total_tokens") - prompt),
-        reasoning_tokens=count(outward, "reasoning_tokens"),
-    )
+        "output_tokens": max(count(sent, "completion_tokens"), rest),
+        "reasoning_tokens": count(outward, "reasoning_tokens"),
+    }
+    return replace(earlier, **{kind: tokens for kind, tokens in counts.items() if tokens})
 
 
 def _tokens(size: int) -> int:

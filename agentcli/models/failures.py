@@ -21,6 +21,7 @@ class Cause(Enum):
     TOO_LONG = auto()
     KEY = auto()
     CREDIT = auto()
+    FLAGGED = auto()
     UNKNOWN_MODEL = auto()
     REFUSED = auto()
 
@@ -33,8 +34,16 @@ _TOO_LONG = (
     r"|reduce the length|exceeded model token limit|input tokens exceed"  # Groq, Moonshot, OpenAI
     r"|exceeds? (the )?(model's )?(maximum|max) (number of |allowed |input )*tokens"
     r"|range of input length|too many input tokens"  # DashScope, Bedrock
+    r"|prompt token count of \d+ exceeds|prompt exceeds max length"  # Copilot, Z.ai
+    r"|maximum (allowed )?input length|current length is \d+ while limit"  # OpenRouter, Cerebras
+    r"|`inputs` tokens \+ `max_new_tokens` must be"  # TGI
 )
-_NO_CREDIT = r"insufficient[ _](quota|credits|balance)|credit balance is too low"
+_NO_CREDIT = (
+    r"insufficient[ _](quota|credits|balance)|usage_limit_reached"  # OpenAI, OpenRouter, DeepSeek
+    r"|credit balance is too low|specified (workspace )?api usage limits"  # Anthropic
+    r"|used all available credits"  # xAI, with a 403 or a 429
+)
+_FLAGGED = r"input was flagged|content management policy|content_policy_violation"
 _BAD_KEY = r"api[ _-]?key (is )?(not valid|invalid|expired)|(incorrect|invalid)[ _](x-)?api[ _-]key"
 _NO_MODEL = r"model_not_found|(invalid|unknown) model|not a valid model|model not (exist|found)"
 
@@ -50,6 +59,8 @@ def cause_of(error: RouteError) -> Cause:
         return causes.get(status, Cause.PASSING)
     if status == 402 or says(_NO_CREDIT):
         return Cause.CREDIT
+    if status in (400, 403) and says(_FLAGGED):  # its body may quote the user's own words
+        return Cause.FLAGGED
     # OpenAI answers 429 to a request that alone is larger than the allowance for a minute.
     if status == 413 or says("request too large" if status == 429 else _TOO_LONG):
         return Cause.TOO_LONG
@@ -89,6 +100,8 @@ def explain(model: Model, error: RouteError) -> str:
             )
         case Cause.CREDIT:
             return f"The account at {where} is out of credit{said}: top it up, or change model."
+        case Cause.FLAGGED:
+            return f"The content filter at {where} stopped it{said}: reword it, or change model."
         case Cause.UNKNOWN_MODEL:
             check = "the model's id and base_url" if model.base_url else "the model's id"
             return f"{where} does not serve {model.served_name!r}{said}: check {check}."

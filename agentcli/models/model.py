@@ -21,22 +21,26 @@ class Price(Struct, frozen=True):
     cached_input: float
     cache_write: float
     tiers: "tuple[tuple[int, Price], ...]" = ()  # past so many input tokens, in rising order
+    reasoning: float | None = None  # where it differs from other output
 
     def cost(self, usage: Usage) -> float:
         rates = self._at(usage.input_tokens)
         plain = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
+        thought = min(usage.reasoning_tokens, usage.output_tokens) if rates.reasoning else 0
         return (
             max(plain, 0) * rates.input
             + usage.cached_tokens * rates.cached_input
             + usage.cache_write_tokens * rates.cache_write
-            + usage.output_tokens * rates.output
+            + (usage.output_tokens - thought) * rates.output
+            + thought * (rates.reasoning or 0)
         ) / 1e6
 
     def worst(self, input_tokens: int, output_tokens: int) -> float:
         """The most that a call of this size can cost. Linear in `output_tokens`."""
         rates = self._at(input_tokens)
         dearest = max(rates.input, rates.cached_input, rates.cache_write)
-        return (input_tokens * dearest + output_tokens * rates.output) / 1e6
+        outward = max(rates.output, rates.reasoning or 0)
+        return (input_tokens * dearest + output_tokens * outward) / 1e6
 
     def _at(self, input_tokens: int) -> "Price":
         return next((tier for past, tier in reversed(self.tiers) if input_tokens > past), self)

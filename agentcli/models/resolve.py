@@ -12,6 +12,7 @@ from agentcli.models.model import Model, Price
 from agentcli.models.providers import BY_NAME, compatible_url
 
 USUAL_OUTPUT = 16_000
+_CLAUDE_CACHE_WRITE = 1.25  # times the input price; our own cache marks bring it on
 _FREE = Price(0, 0, 0, 0)
 _OWN_MACHINE = {"local", "ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm"}
 
@@ -38,7 +39,7 @@ def resolve(name: str, config: Config) -> Model:
         max_output_tokens=output,
         output_ceiling=given.max_output_tokens or max(ceiling, output),
         min_output_tokens=min(output, _least_output(given, entry)),
-        price=_price(given.price) or (_FREE if own else table.price_of(entry)),
+        price=_price(given.price, model_id) or (_FREE if own else table.price_of(entry)),
         sees_images=bool(vision),
         provider=provider,
         base_url=base_url,
@@ -144,9 +145,10 @@ def _least_output(given: ModelConfig, entry: table.Entry) -> int:
     return 2048 if entry.get("supports_reasoning") else 256
 
 
-def _price(given: PriceConfig | None) -> Price | None:
+def _price(given: PriceConfig | None, model_id: str) -> Price | None:
     if given is None:
         return None
     cached = given.input if given.cached_input is None else given.cached_input
-    written = given.input if given.cache_write is None else given.cache_write
+    usual = given.input * (_CLAUDE_CACHE_WRITE if "claude" in model_id else 1)
+    written = usual if given.cache_write is None else given.cache_write
     return Price(given.input, given.output, cached, written)

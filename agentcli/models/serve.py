@@ -1,12 +1,14 @@
 """The worker process: load one engine, then answer calls until agentcli is gone."""
 
 import asyncio
+import faulthandler
 import gc
 import os
 import socket
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Awaitable, Callable
 
 from agentcli.models import channel
@@ -42,6 +44,7 @@ def main(descriptor: str, engine: str, name: str = "") -> None:
         with lock:  # downloads report from several threads
             link.sendall(channel.pack(frame))
 
+    faulthandler.enable()  # agentcli logs our standard error if we die
     os.environ.update(_ENVIRONMENT)
     gc.disable()  # collecting during the imports would only slow them
     try:
@@ -49,6 +52,7 @@ def main(descriptor: str, engine: str, name: str = "") -> None:
     except RouteError as error:
         send(channel.Unusable(error.detail))
     except Exception as error:
+        traceback.print_exc()
         send(channel.Unusable(f"The {engine} worker cannot start ({error!r}): reinstall agentcli."))
     else:
         gc.freeze()
@@ -119,5 +123,7 @@ async def _answer(
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
+    except BaseException:
+        traceback.print_exc()
     finally:
         os._exit(1)  # no thread of a library may keep a broken worker alive

@@ -58,11 +58,14 @@ def _rates(entry: Entry, tier: str = "") -> Price:
         return round(float(entry.get(key + tier) or entry.get(key) or 0) * 1e6, 9) or default
 
     plain = rate("input_cost_per_token")
+    thinking = rate("output_cost_per_reasoning_token")
+    ordinary = round(float(entry.get("output_cost_per_token") or 0) * 1e6, 9)
     return Price(
         input=plain,
         output=rate("output_cost_per_token"),
         cached_input=rate("cache_read_input_token_cost", plain),
         cache_write=rate("cache_creation_input_token_cost", plain),
+        reasoning=thinking if thinking and thinking != ordinary else None,
     )
 
 

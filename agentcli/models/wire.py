@@ -6,8 +6,8 @@ same bytes and providers' caches hit.
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from typing import Any
 
 import msgspec
@@ -22,6 +22,7 @@ from agentcli.models.route import Json
 # Providers scale an image down and charge by its area, whatever the size of its file.
 IMAGE_TOKENS = 12_000
 _USUAL_IMAGE_BYTES = 6_000  # as much text as a screenshot's tokens, for estimates
+_BATCH = 100  # messages
 _LONGEST_ID = 40  # OpenAI's limit
 _NO_RESULT = "The call was interrupted before it gave a result."
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -34,13 +35,14 @@ class Wire:
         self._model, self._quirks, self._issuer = model, quirks, model.issuer
         self._short_ids = Quirk.SHORT_IDS in quirks
         self._images: list[Image] = []
-        messages = [{"role": "system", "content": request.system}] if request.system else []
-        messages += self._history(request.messages)
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        turns: Iterable[Json] = chain(system, self._history(request.messages))
         native = Quirk.TEXT_CALLS not in quirks
         if not native:
-            messages = textcalls.as_text(messages, request, small=model.small_window)
+            turns = textcalls.as_text(list(turns), request, small=model.small_window)
         if Quirk.ALTERNATES in quirks or not native:
-            messages = list(_alternating(messages))
+            turns = _alternating(turns)
+        messages = _packed(turns)
         if Quirk.CACHE_MARKS in quirks:
             _mark_for_cache(messages, model.route == "litellm")
 
@@ -124,7 +126,22 @@ class Wire:
         return _parts(text) + [{"type": "image_url", "image_url": {"url": url}} for url in urls]
 
 
-def _alternating(messages: list[Json]) -> Iterator[Json]:
+def _packed(messages: Iterable[Json]) -> list[Any]:
+    """Encode a long history's middle in batches, and leave what may take a cache mark.
+
+    Tens of thousands of dicts alive at once would have the collector scan them over and over.
+    """
+    packed: list[Any] = []
+    start = 1
+    for message in messages:
+        if len(packed) - start > _BATCH and message["role"] == "assistant":
+            packed[start:-1] = [msgspec.Raw(memoryview(_encode(packed[start:-1]))[1:-1])]
+            start += 1
+        packed.append(message)
+    return packed
+
+
+def _alternating(messages: Iterable[Json]) -> Iterator[Json]:
     """Join neighbours of one role, and put a word of the model's between a result and the user."""
     previous = ""
     for role, group in groupby(messages, key=lambda message: message["role"]):

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import os
 import signal
 import socket
@@ -14,18 +15,25 @@ from agentcli.events import Announced
 from agentcli.models import channel
 from agentcli.models.model import Caller, Model
 from agentcli.models.route import BROKEN, UNUSABLE, Json, Receive, RouteError
+from agentcli.text import plain
 
+log = logging.getLogger(__name__)
+
+_LAST_WORDS = 16_000  # bytes of a worker's stderr that are kept, in memory only
 _Inbox = asyncio.Queue[channel.Chunks | channel.Ended]
 
 
 class Worker:
     """Starts its process when first needed, and again after it has died."""
 
-    def __init__(self, model: Model, announce: Callable[[Announced], None]) -> None:
+    def __init__(
+        self, model: Model, announce: Callable[[Announced], None], redact: Callable[[str], str]
+    ) -> None:
         local = model.route == "local"
         self._arguments = ["local", model.served_name] if local else ["litellm"]
         self._label = "the embedded model" if local else "litellm"
         self._announce = announce
+        self._redact = redact
         self._life: asyncio.Task[None] | None = None
         self._started: asyncio.Future[RouteError | None]
         self._writer: asyncio.StreamWriter | None = None
@@ -72,18 +80,23 @@ class Worker:
     async def _live(self) -> None:
         ours, theirs = socket.socketpair()
         process = None
-        reason = ""
+        reason, died = "", False
         try:
             with theirs:
                 process = self._spawn(theirs.fileno())
+            stderr = _Tail(process)
             reader, self._writer = await asyncio.open_connection(sock=ours, limit=2**20)
-            reason = await self._listen(reader)
+            reason, died = await self._listen(reader), True
         except OSError as error:
             reason = f"Cannot start a process for {self._label} ({error.strerror}): try again."
         finally:
             (self._writer or ours).close()
             self._life = self._writer = None
+            said = stderr.close() if process else ""
             status = _end(process) if process else 0
+            if died:
+                story = self._redact(f"{reason}\n{said}").strip()
+                log.warning("The process for %s ended (%s). %s", self._label, status, story)
             if not self._started.done():
                 self._started.set_result(self._why_not_started(reason, status))
             for call_id, inbox in self._calls.items():
@@ -96,7 +109,7 @@ class Worker:
             command + self._arguments,
             stdin=subprocess.PIPE,  # never written to: the worker is killed when it closes
             stdout=subprocess.DEVNULL,  # libraries print requests, and keys with them
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             pass_fds=[descriptor],
             start_new_session=True,
         )
@@ -117,8 +130,34 @@ class Worker:
     def _why_not_started(self, reason: str, status: int) -> RouteError:
         if not reason and self._arguments == ["litellm"] and status < 0:
             return RouteError(BROKEN, "its worker process was killed")
-        advice = "check that memory is free, or use another model"
+        advice = "see agentcli.log, check that memory is free, or use another model"
         return RouteError(UNUSABLE, reason or f"The process for {self._label} died: {advice}.")
+
+
+class _Tail:
+    """Drains a process's stderr, so that it never blocks on it, and keeps the last lines."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stderr
+        self._descriptor = process.stderr.fileno()
+        self._kept, self._cut = b"", False
+        self._loop = asyncio.get_running_loop()
+        os.set_blocking(self._descriptor, False)
+        self._loop.add_reader(self._descriptor, self._read)
+
+    def close(self) -> str:
+        self._read()
+        self._loop.remove_reader(self._descriptor)
+        # Half of a key would not be recognised, so a line that lost its start goes.
+        kept = self._kept.partition(b"\n")[2] if self._cut else self._kept
+        return plain(kept.decode(errors="replace"))
+
+    def _read(self) -> None:
+        with suppress(BlockingIOError):
+            if not (data := os.read(self._descriptor, 2**20)):
+                self._loop.remove_reader(self._descriptor)
+            self._cut |= len(self._kept) + len(data) > _LAST_WORDS
+            self._kept = (self._kept + data)[-_LAST_WORDS:]
 
 
 def _end(process: subprocess.Popen[bytes]) -> int:

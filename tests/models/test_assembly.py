@@ -146,7 +146,29 @@ async def test_usage_is_recorded_by_kind(bench, endpoint):
     assert bench.caller.settled == [Usage(1000, 800, 100, 50, 30)]
 
 
-@pytest.mark.parametrize("usage", [None, (0, 0)])
+async def test_an_output_count_is_kept_though_the_input_count_is_missing(bench, endpoint):
+    endpoint.script("go", Reply("ok", usage=(0, 5000)))
+    await bench.ask("go " + "word " * 4000)
+    (settled,) = bench.caller.settled
+    assert settled.estimated and settled.input_tokens > 4000 and settled.output_tokens == 5000
+
+
+def test_counts_that_come_in_different_chunks_are_put_together():
+    assembly = Assembly(lambda *_: None)
+    first = {"prompt_tokens": 900, "completion_tokens": 1, "prompt_cache_hit_tokens": 800}
+    last = {"prompt_tokens": 0, "completion_tokens": 70, "total_tokens": 970}
+    end = [{"delta": {"content": "ok"}, "finish_reason": "stop"}]
+    assembly.add([{"usage": first}, {"choices": end, "usage": last}])
+    assert assembly.usage(10) == Usage(900, 800, output_tokens=70)
+
+
+@pytest.mark.parametrize("finish", ["network_error", "insufficient_system_resource", "aborted"])
+async def test_a_reply_that_the_server_gave_up_on_is_tried_again(bench, endpoint, finish):
+    endpoint.script("go", Reply("half", finish=finish), "whole")
+    assert (await bench.ask("go")).message.text == bench.caller.text == "whole"
+
+
+@pytest.mark.parametrize("usage", [None, (0, 0), (5000, 0)])
 async def test_missing_usage_is_estimated_and_marked(bench, endpoint, usage):
     endpoint.script("go", Reply("word " * 400, usage=usage))
     await bench.ask("go " + "word " * 4000)

@@ -246,7 +246,7 @@ async def test_many_calls_at_once_keep_apart(bench, server, name):
     assert "litellm" not in sys.modules
 
 
-async def test_a_killed_worker_restarts_and_the_call_is_tried_again(bench, server):
+async def test_a_killed_worker_restarts_and_the_call_is_tried_again(bench, server, caplog):
     server.wishes.append("hold")
     task = asyncio.create_task(bench.ask("hi", on=["anthropic"]))
     await bench.caller.streaming.wait()
@@ -254,6 +254,7 @@ async def test_a_killed_worker_restarts_and_the_call_is_tried_again(bench, serve
     worker.kill()
     assert (await task).message.text == bench.caller.text == "".join(ANSWER)
     assert "loading litellm" in bench.caller.waits
+    assert "The process for litellm ended (-9)" in caplog.text
 
 
 HOST = """

@@ -76,6 +76,34 @@ def test_a_long_request_is_priced_at_its_tier():
     assert price.worst(300_000, 10**6) == pytest.approx(2.9)
 
 
+def test_reasoning_is_priced_at_its_own_rate_and_reserved_at_the_dearer():
+    entry = {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6}
+    usage = Usage(1000, output_tokens=500, reasoning_tokens=400)
+    assert table.price_of(entry).cost(usage) == pytest.approx((1000 + 500 * 2) / 1e6)
+    price = table.price_of(entry | {"output_cost_per_reasoning_token": 5e-6})
+    assert price.cost(usage) == pytest.approx((1000 + 100 * 2 + 400 * 5) / 1e6)
+    assert price.worst(1000, 500) == pytest.approx((1000 + 500 * 5) / 1e6)
+
+
+def test_a_tier_counts_cached_input_and_covers_every_kind_of_token():
+    base = {"input_cost_per_token": 1, "cache_read_input_token_cost": 0.1}
+    base |= {"output_cost_per_token": 5, "cache_creation_input_token_cost": 1.25}
+    entry = base | {f"{key}_above_200k_tokens": rate * 2 for key, rate in base.items()}
+    price = table.price_of(entry | {"output_cost_per_reasoning_token": 5})
+    usage = Usage(201_000, 190_000, 10_000, 100, 60)
+    assert price.cost(usage) == pytest.approx(2 * (1000 + 19_000 + 12_500 + 500))
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "rate"),
+    [("claude-x", {}, 3.75), ("claude-x", {"cache_write": 6}, 6), ("other", {}, 3)],
+)
+def test_claudes_cache_writes_cost_more_unless_the_config_says(resolve, name, given, rate):
+    price = {"input": 3, "output": 15} | given
+    model = resolve("m", m={"id": f"anthropic/{name}", "price": price})
+    assert model.price.cost(Usage(10**6, cache_write_tokens=10**6)) == rate
+
+
 def test_an_unknown_price_is_not_zero(resolve):
     for name in ("anthropic/claude-unreleased", "gemini/gemini-exp-1114", "ollama/big:cloud"):
         assert resolve(name).price is None

@@ -191,6 +191,11 @@ async def test_what_reserve_raises_passes_through(bench, endpoint):
         (500, "the request exceeds the available context size, try increasing it"),
         (429, "Request too large for gpt-4o on tokens per min (TPM)"),
         (413, "Payload"),
+        (400, "prompt token count of 9 exceeds the limit of 8"),
+        (400, "Prompt exceeds max length"),
+        (400, "Input length 9 exceeds the maximum allowed input length of 8 tokens."),
+        (400, "Current length is 9 while limit is 8"),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 8"),
     ],
 )
 async def test_too_long_is_an_overflow_and_is_not_sent_again(bench, endpoint, status, message):
@@ -205,6 +210,11 @@ async def test_too_long_is_an_overflow_and_is_not_sent_again(bench, endpoint, st
         (401, "Who are you?", "in the model's api_key_env."),
         (404, "No such model", "check the model's id and base_url."),
         (429, "insufficient_quota", "top it up, or change model."),
+        (429, "usage_limit_reached", "top it up, or change model."),
+        (400, "You have reached your specified API usage limits.", "top it up, or change model."),
+        (403, "Your team has either used all available credits", "top it up, or change model."),
+        (403, "Your input was flagged: my context window", "reword it, or change model."),
+        (400, "triggering Azure OpenAI's content management policy", "reword it, or change model."),
         (400, "\x1b[2Jbad\nschema", "(bad schema): check the model's settings."),
     ],
 )

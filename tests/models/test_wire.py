@@ -148,3 +148,12 @@ def test_any_history_is_valid_and_begins_the_next_request(history, quirks):
     later = bytes(wire(*history, asking("z"), result("z", "x"), quirks=quirks).body(1)["messages"])
     assert fault_in(json.loads(later)) is None
     assert later.startswith(now[:-1])
+
+
+@pytest.mark.parametrize("turns", [50, 51, 52, 101, 333])
+def test_a_long_history_comes_out_whole_with_its_cache_marks(turns):
+    pairs = [(asking(f"c{n}"), result(f"c{n}", f"r{n}")) for n in range(turns)]
+    history = [user("go"), *(message for pair in pairs for message in pair)]
+    assert sent(*history)[1:] == [message for pair in pairs for message in sent(*pair)]
+    marked = ["cache_control" in str(m) for m in sent(*history, quirks=Quirk.CACHE_MARKS)]
+    assert marked == [False] * (len(history) - 3) + [True, False, True]
