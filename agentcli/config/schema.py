@@ -15,6 +15,8 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Scheduler(StrEnum):
+    """From the one that allows most to the one that allows least."""
+
     DEFAULT = "default"
     SLEEP = "sleep"
     EXIT_ON_DEFER = "exit_on_defer"

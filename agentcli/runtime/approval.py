@@ -7,16 +7,15 @@ from msgspec.structs import replace
 
 from agentcli.errors import AgentError, ToolError
 from agentcli.events import Answer, Question, QuestionKind, SpawnRow
-from agentcli.policy.action import Access, Action, Decision, Verdict
+from agentcli.policy.action import Decision
 from agentcli.runtime import roster
 from agentcli.runtime.call import nobody_to_ask, refused
 from agentcli.runtime.launch import Spawn, check_count
 from agentcli.runtime.planning import plan
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
+from agentcli.runtime.verdicts import judge
 from agentcli.text import count, money
-
-SEVERITY = (Decision.ALLOW, Decision.ASK, Decision.DENY)
 
 
 async def approve(run: Run, spawns: Sequence[Spawn]) -> None:
@@ -48,20 +47,6 @@ async def approve(run: Run, spawns: Sequence[Spawn]) -> None:
                 raise ToolError(verdict.reason)
         except AgentError as error:
             spawn.refusal = error
-
-
-def judge(parent: Run, planned: Plan) -> Verdict:
-    """The strictest verdict on any of its agents. Every vocabulary is judged as spawn_agent."""
-    verdicts = [
-        parent.tree.gate.judge(
-            Action("spawn_agent", Access.SPAWN, agent.agent, read_only=agent.read_only),
-            parent.scope,
-        )
-        for agent in planned.agents
-    ]
-    strictest = max(verdicts, key=lambda verdict: SEVERITY.index(verdict.decision))
-    rules = {rule: None for verdict in verdicts for rule in verdict.rules}
-    return replace(strictest, rules=tuple(rules))
 
 
 def _screen(run: Run, spawns: Sequence[Spawn]) -> list[Spawn]:

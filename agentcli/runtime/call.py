@@ -29,7 +29,9 @@ WANTS = {
     Access.FETCH: "wants to fetch",
 }
 _TASK_OUTPUT = re.compile(r"/tasks/([^/]+)/output\.md")
-_PAUSES = re.compile(r"\b(sleep|wait|watch)\b")
+_PAUSES = re.compile(
+    r"(?:^|[;&|(\n]|\bdo )\s*(?:sleep|wait)\b|--wait\b|\b(?:run watch|kubectl wait)\b"
+)
 
 
 class Call:
@@ -99,7 +101,9 @@ class Call:
 
     def internal_file(self, path: str) -> str | None:
         if match := _TASK_OUTPUT.fullmatch(path):
-            return reports.output(self.run.tree.find(match[1]))
+            if (other := self.run.tree.find(match[1])) in self.run.lineage:
+                raise ToolError(f"{other.id} is you or above you. Only others' output can be read.")
+            return reports.output(other)
         return None
 
     async def _ask(

@@ -14,7 +14,7 @@ from agentcli.runtime import lifecycle, reports
 from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Wake
-from agentcli.runtime.rest import local_time, schedule
+from agentcli.runtime.schedule import local_time, schedule
 from agentcli.tools.tool import Effect, Result, tool
 
 MAX_ALERT = 4_000  # characters

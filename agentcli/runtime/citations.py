@@ -75,6 +75,15 @@ class _Evidence:
         self._known = {path for trail in self._trails for path in (*trail.seen, *trail.changed)}
         self._files: dict[str, _File | None] = {}
 
+    def whole_name(self, name: str, before: str) -> str:
+        """A path may hold brackets or spaces, and then only its end looks like one."""
+        names = [name]
+        for path in self._known:
+            if path.endswith(name):
+                tails = (path[at.end() :] for at in re.finditer("^|/", path))
+                names += [tail for tail in tails if len(tail) > len(name) and before.endswith(tail)]
+        return max(names, key=len)
+
     async def files_named(self, name: str) -> list[_File]:
         """The file at that path, then any that it saw whose path ends that way."""
         ending = f"/{PurePath(name)}"
@@ -123,7 +132,9 @@ async def check(run: Run, text: str) -> Checked:
     lines: dict[tuple[str, int], str] = {}
     done = 0
     for match in _CITATION.finditer(text):
-        name = match["path"]
+        colon = match.end("path")
+        name = evidence.whole_name(match["path"], text[max(done, colon - 500) : colon])
+        start = colon - len(name)
         block = bisect_right(blocks, (match.start(), 0))
         if (block and match.start() < blocks[block - 1][1]) or not re.search(r"[^\W\d]", name):
             continue
@@ -133,9 +144,9 @@ async def check(run: Run, text: str) -> Checked:
         mark = _MARKED.match(text, match.end())  # one that it copied from a subagent's result
         end = mark.end() if mark else match.end()
         cited = range(int(match["first"]), max(int(match["last"] or 0), int(match["first"])) + 1)
-        quote, strict = _quote(text, match.start(), end)
+        quote, strict = _quote(text, start, end)
         file, span, fault = _locate(evidence, files, cited, quote, strict)
-        written = match[0]
+        written = text[start : match.end()]
         if file is None:
             written += UNVERIFIED
         else:
@@ -145,7 +156,7 @@ async def check(run: Run, text: str) -> Checked:
                 place = f"{span.start}-{span[-1]}" if len(span) > 1 else span.start
                 written = f"{name}:{place}{match['close']} [{fault}]"
         citations.append(Citation(name, span.start, file is not None, fault))
-        pieces += [text[done : match.start()], written]
+        pieces += [text[done:start], written]
         done = end
     return Checked("".join([*pieces, text[done:]]), tuple(citations), lines)
 

@@ -48,12 +48,19 @@ async def compact_if_asked(run: Run) -> None:
             run.tree.emit(Announced("There is nothing to compact yet."))
 
 
-async def recover(run: Run, refusal: ContextOverflowError, attempt: int) -> None:
+async def recover(run: Run, refusal: ContextOverflowError) -> None:
     """The provider says that the request is too long: make it shorter, or give up."""
-    name = run.models[0].name
-    run.tree.windows[name] = min(run.window, max(tokens(run), MIN_PART))
-    before = run.history.bytes
-    for spare in (True, False)[attempt:]:
+    model, used, before = run.models[0], tokens(run), run.history.bytes
+    output = run.tree.outputs.get(model.name, model.max_output_tokens)
+    if output > max(2 * used, model.min_output_tokens):
+        # Many servers count the room asked for the reply, and that is most of this request.
+        run.tree.outputs[model.name] = max(output // 3, model.min_output_tokens)
+        return
+    fixed = prompt.briefing(run).bytes // BYTES_PER_TOKEN
+    if used > 2 * fixed and not any(message.images for message in run.history.context):
+        run.tree.windows[model.name] = min(run.window, used)
+    run.refusals += 1
+    for spare in (True, False)[run.refusals - 1 :]:
         if await compact(run, spare=spare) and run.history.bytes < before:
             return
     raise ModelError(f"{refusal} {_too_full(run)}")

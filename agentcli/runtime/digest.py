@@ -44,6 +44,7 @@ class Errand(Call):
         tree, limits = call.run.tree, call.run.tree.config.limits
         chosen: WrapperConfig = getattr(tree.config.wrappers, name)
         turns = chosen.max_turns or turns
+        denied = call.run.profile.denied_tools
         self.caller = call
         self.model = tree.models.resolve(chosen.model or "small")
         self.plan = Plan(
@@ -52,7 +53,7 @@ class Errand(Call):
             goal=question,
             title=one_line(question, 60),
             models=(self.model.name,),
-            tools=tools if turns > 1 else (),
+            tools=tuple(name for name in tools if turns > 1 and name not in denied),
             read_only=True,
             max_turns=turns,
             max_cost=min(limits.max_cost, call.run.plan.max_cost),

@@ -62,6 +62,9 @@ class History:
             run.save()
         run.emit(MessageAdded(run.id, message))
 
+    def since(self, position: int) -> list[Message]:
+        return [m for at, m in zip(self._positions, self.context, strict=True) if at >= position]
+
     def note(self, text: str) -> None:
         self.add(Message(Role.NOTE, f"[agentcli] {text}"))
 

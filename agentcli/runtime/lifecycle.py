@@ -102,7 +102,7 @@ def conclude(run: Run, ending: Ending, shown: str | None = None) -> None:
     """Store the final status and post the result, in one transaction."""
     record = run.record
     record.status, record.activity, record.ended_at = ending.status, ending.why, time.time()
-    record.wake, record.resting = None, False
+    record.wake, record.resting, record.reported_at = None, False, run.history.length
     run.tree.budget.parents.discard(run)
     run.save()
     run.publish()
@@ -185,3 +185,5 @@ def _keep_partial(run: Run) -> None:
         run.history.add(Message(Role.ASSISTANT, text))
     elif run.ending and run.ending.status is not Status.COMPLETED:
         run.emit(StreamDropped(run.id))
+    if run.parent and run.ending and not run.ending.answered and not run.record.resting:
+        run.record.result = reports.said_lately(run) or run.record.result

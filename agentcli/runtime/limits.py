@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentcli.events import Question, QuestionKind, Status
+from agentcli.events import Question, QuestionKind, RunKind, Status
 from agentcli.runtime.record import Ending
 from agentcli.text import count, money
 
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 async def take_turn(run: Run) -> None:
     """Count one model call against the run's turn limit."""
-    if run.turns >= run.plan.max_turns:
+    # A wrapper's last turn must answer. If that comes back empty, its reading is not thrown away.
+    spare = run.plan.kind is RunKind.WRAPPER
+    if run.turns >= run.plan.max_turns + spare:
         turns = count(run.plan.max_turns, "turn")
         question = Question(
             0, run.id, QuestionKind.LIMIT, f"has taken {turns}", f"Go on for {turns} more?"

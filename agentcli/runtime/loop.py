@@ -1,6 +1,5 @@
 """The one agent loop: drain the inbox, call the model, run the tool calls, repeat."""
 
-import itertools
 import re
 
 from msgspec.structs import replace
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind, Status
 from agentcli.models.model import Reply, Request
-from agentcli.runtime import compaction
+from agentcli.runtime import compaction, reports
 from agentcli.runtime.attachments import attach_mentions
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.limits import take_turn
@@ -33,8 +32,8 @@ async def work(run: Run) -> None:
         await gather(run)
     while await rest(run):
         await _turn(run)
-    if run.parent and _GAVE_UP.search(run.record.result):
-        raise Ending(Status.FAILED, "It reported that it could not do the task.")
+    if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
+        raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
     return None
 
 
@@ -73,16 +72,17 @@ async def _turn(run: Run) -> None:
 
 async def _ask(run: Run, *, roomy: bool) -> Reply:
     brief = briefing(run)
-    must_answer = run.plan.kind is RunKind.WRAPPER and run.turns == run.plan.max_turns
+    must_answer = run.plan.kind is RunKind.WRAPPER and run.turns >= run.plan.max_turns
     if must_answer and brief.specs:
         run.history.note("This is your last turn. Answer now, from what you have seen.")
-    for attempt in itertools.count():
+    run.refusals = 0
+    while True:
         run.doing("thinking")
         request = Request(run.models, brief.system, run.history.context, brief.specs, must_answer)
         try:
             reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
             break
         except ContextOverflowError as refusal:
-            await compaction.recover(run, refusal, attempt)
+            await compaction.recover(run, refusal)
     run.streamed.clear()
     return replace(reply, message=replace(reply.message, calls=())) if must_answer else reply

@@ -35,7 +35,8 @@ class Meter:
         run = self._run
         bound, guess = self._size(model, request_bytes)
         wanted = model.output_ceiling if self._roomy else model.max_output_tokens
-        room = min(model.context_tokens - guess, self._most or wanted)
+        window = run.tree.windows.get(model.name, model.context_tokens)
+        room = min(window - guess, run.tree.outputs.get(model.name, wanted), self._most or wanted)
         wanted = min(wanted, max(room, model.min_output_tokens))
         claim = Claim(run, model, bound, wanted)
         while True:

@@ -8,12 +8,14 @@ from agentcli.config.schema import Scheduler
 from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
+from agentcli.policy.action import Decision
 from agentcli.runtime import lifecycle, reports
 from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter, render, results_in
 from agentcli.runtime.order import Order
-from agentcli.runtime.rest import left_for_later, local_time
 from agentcli.runtime.run import Run
+from agentcli.runtime.schedule import left_for_later, local_time
+from agentcli.runtime.verdicts import judge
 from agentcli.text import count, one_line
 from agentcli.tools.tool import Effect, Result, tool
 
@@ -100,6 +102,8 @@ async def interrupt_sub_agent(
         return await _stop(call, child)
     if not message.strip():
         raise ToolError("Give a message to send, or cancel: true.")
+    if not child.task and (verdict := judge(call.run, child.plan)).decision is Decision.DENY:
+        raise ToolError(verdict.reason)
     how = "reads it at its next step" if child.task else "carries on from where it ended"
     lifecycle.send(child, Letter(role=Role.USER, text=message))
     return Result(f"Sent. {child.id} {how}, and its result will come by itself.", "sent")

@@ -99,8 +99,17 @@ def _agent(parent: Run, order: Order, profile: Profile) -> Plan:
         ),
         max_tokens=limits.max_tokens,
         max_seconds=limit(order.max_seconds, profile.max_seconds, limits.max_seconds),
-        scheduler=config.scheduler if order.scheduler is Scheduler.DEFAULT else order.scheduler,
+        scheduler=_scheduler(config.scheduler, order),
     )
+
+
+def _scheduler(sessions: Scheduler, order: Order) -> Scheduler:
+    """A model may not keep alive a process that was told to exit, or to schedule nothing."""
+    if order.scheduler is Scheduler.DEFAULT:
+        return sessions
+    if order.by_person:
+        return order.scheduler
+    return max(order.scheduler, sessions, key=list(Scheduler).index)
 
 
 def _narrowed(parent: Run, profile: Profile, order: Order) -> tuple[str, ...] | None:

@@ -61,6 +61,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     seconds: float = 0.0
     model: str = ""  # the one that answered last
     result: str = ""
+    reported_at: int = 0  # the length of its history when it last ended
     receipt: Receipt = field(default_factory=Receipt)
     trail: Trail = field(default_factory=Trail)
     todo: tuple[Todo, ...] = ()
@@ -79,7 +80,8 @@ class Record(Struct, kw_only=True, omit_defaults=True):
 class Ending(Exception):
     """How a run ends. Raised inside its task, it ends the run."""
 
-    def __init__(self, status: Status, why: str = "") -> None:
+    def __init__(self, status: Status, why: str = "", *, answered: bool = False) -> None:
         super().__init__(why)
         self.status = status
         self.why = why
+        self.answered = answered or status is Status.COMPLETED  # its result is whole

@@ -33,7 +33,7 @@ SHOWN_FILES = 40
 SHOWN_COMMANDS = 4
 WRITTEN_SHARE = 0.9  # of a block's lines, for it to count as saved in a file
 
-_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
+CODE_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
 _CLAIM = re.compile(r"\[GENERATED_FILES\]", re.IGNORECASE)
 
 
@@ -74,8 +74,18 @@ def output(run: Run) -> str:
         )
     if not run.status.live:
         return run.record.result
-    said = [message.text for message in run.history.context if message.role is Role.ASSISTANT]
-    return "\n\n".join(filter(None, [*said, "".join(run.streamed)]))
+    return "\n\n".join(filter(None, [said_lately(run), "".join(run.streamed)]))
+
+
+def said_lately(run: Run) -> str:
+    """All that it has said since its last result or wake, of what is still in its context."""
+    said: list[str] = []
+    for message in run.history.since(run.record.reported_at):
+        if message.role is Role.WAKE:
+            said.clear()
+        elif message.role is Role.ASSISTANT and message.text.strip():
+            said.append(message.text)
+    return "\n\n".join(said)
 
 
 def result_letter(run: Run, text: str) -> Letter:
@@ -161,7 +171,7 @@ async def _hide_saved_code(run: Run) -> str:
                 return HIDDEN_CODE.format(path=path)
         return block[0]
 
-    return _BLOCK.sub(hide, text) if written else text
+    return CODE_BLOCK.sub(hide, text) if written else text
 
 
 def _lines(text: str) -> list[str]:

@@ -1,14 +1,13 @@
 """Between turns: waiting for children, for the person, or for the next wake. It costs nothing."""
 
 import time
-from datetime import datetime
 
-from agentcli.config.schema import Scheduler
 from agentcli.events import Status
 from agentcli.messages import Message, Role
 from agentcli.runtime.compaction import compact_if_asked
 from agentcli.runtime.record import Wake
 from agentcli.runtime.run import Run
+from agentcli.runtime.schedule import called, due, expects_more, local_time
 from agentcli.runtime.summary import fold_old_wakes
 
 GATHER_SECONDS = 0.25  # results this close together wake their parent once
@@ -24,24 +23,24 @@ async def rest(run: Run) -> bool:
         record = run.record
         if record.wake:
             run.pace.renew()
-            if _due(run):
+            if due(run):
                 _begin_wake(run, record.wake)
                 return True
-        if run.inbox or not _expects_more(run):
+        if run.inbox or not expects_more(run):
             return bool(run.inbox)
 
 
 async def _wait(run: Run) -> None:
     record = run.record
-    if not _called(run):
+    if not called(run):
         status = Status.SLEEPING if record.wake else Status.WAITING
         reason = "" if record.wake else "your turn" if record.conversing else "for subagents"
         async with run.pace.waiting(reason, status):
             record.resting = True
             run.save()
             run.signal_rest()
-            while not _called(run):
-                await run.changed.until(lambda: _called(run), _nap(run))
+            while not called(run):
+                await run.changed.until(lambda: called(run), _nap(run))
             await gather(run)
             record.resting = False
             run.save()
@@ -56,45 +55,6 @@ async def gather(run: Run) -> None:
 
     if not enough():
         await run.changed.until(enough, GATHER_SECONDS)
-
-
-def schedule(run: Run, wake: Wake) -> None:
-    run.record.wake = wake
-    run.deferred = run.plan.scheduler is Scheduler.EXIT_ON_DEFER and not run.tree.interactive
-
-
-def left_for_later(run: Run) -> bool:
-    """Whether the run has nothing more to do in this process."""
-    if run.task is None:
-        return True
-    is_team = bool(run.plan.members)  # its letters wait until all of its members have ended
-    if not run.record.resting or (not run.live_children if is_team else _called(run)):
-        return False
-    if run.record.wake and run.plan.scheduler is not Scheduler.EXIT_ON_DEFER:
-        return False
-    return all(left_for_later(child) for child in run.live_children)
-
-
-def local_time(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(" ", "seconds")
-
-
-def _called(run: Run) -> bool:
-    return bool(run.inbox) or run.focus is not None or _due(run) or not _expects_more(run)
-
-
-def _expects_more(run: Run) -> bool:
-    return bool(run.record.wake or run.live_children or run.record.conversing)
-
-
-def _due(run: Run) -> bool:
-    if run.record.wake is None or run.record.wake.at > time.time():
-        return False
-    # Where another sleeper keeps this process alive, no later one would come.
-    return not run.deferred or any(
-        other.record.wake and other.plan.scheduler is not Scheduler.EXIT_ON_DEFER
-        for other in run.tree.runs.values()
-    )
 
 
 def _nap(run: Run) -> float | None:

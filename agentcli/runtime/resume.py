@@ -35,6 +35,8 @@ async def settle_leftovers(tree: Tree) -> None:
     for run in reversed(tree.runs.values()):
         if run.status.live and not _only_slept(run):
             await run.history.load()  # closes the calls that never returned
+            if run.parent:
+                run.record.result = reports.said_lately(run)
             reports.refresh(run)
             idle = not run.parent and run.record.resting
             ending = Ending(Status.INTERRUPTED, "agentcli ended while it was at work.")

@@ -10,6 +10,7 @@ from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.profiles.profile import Profile
 from agentcli.runtime import child_tools, parent_tools, person_tools, vocabularies, wrappers
+from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import MAIN, Run
 from agentcli.runtime.tree import Tree
@@ -88,7 +89,9 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
     listed = set(profile.tools or ())
     if profile.tools is None:
         # What a profile is denied does not come back in a wrapper, unless it lists that.
-        wrapped = {w for w in WRAPPERS if w.removeprefix("agentic_") not in profile.denied_tools}
+        wrapped = set(WRAPPERS) - {f"agentic_{name}" for name in profile.denied_tools}
+        if {*FILE_TOOLS, *WEB_TOOLS}.intersection(profile.denied_tools):
+            wrapped.discard("agentic_research")
         listed = {*builtin.TOOLS, *PERSON_TOOLS, *wrapped}
     if profile.spawns or (root and profile.tools is None):
         listed.add("spawn_agent")

@@ -55,6 +55,7 @@ class Run:
         self.polled: set[str] = set()  # children that it has checked on, with no news since
         self.deferred = False  # its next wake is left to a later process
         self.focus: str | None = None  # set when the person has asked for a compaction
+        self.refusals = 0  # of the request under way, as too long
         self.futile = 0  # compactions since its context last had room
         self.digested: dict[Path, str] = {}  # versions of files that a wrapper has just read
         self.cited: dict[tuple[str, int], str] = {}  # the lines that a wrapper's result cites

@@ -9,11 +9,13 @@ def saved_by_delegation(tree: Tree) -> float:
 
     It leaves out the larger saving, which no ledger shows: the chat never resends what they read.
     """
-    price = tree.root.models[0].price
+    main = tree.root.models[0]
     saved = 0.0
     for run in tree.root.descendants():
         own = run.account.own
-        if price and not own.unpriced:
-            usage = Usage(own.input_tokens, own.cached_tokens, output_tokens=own.output_tokens)
-            saved += price.cost(usage) - own.cost_usd
+        if main.price and own.turns and not own.unpriced and run.record.model != main.name:
+            # Priced as its mean call, since their sum would fall in a long-context tier.
+            sent, cached = own.input_tokens // own.turns, own.cached_tokens // own.turns
+            mean = Usage(sent, cached, output_tokens=own.output_tokens // own.turns)
+            saved += main.price.cost(mean) * own.turns - own.cost_usd
     return max(round(saved, 9), 0.0)

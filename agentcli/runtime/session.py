@@ -22,16 +22,17 @@ from agentcli.events import (
 from agentcli.messages import Image, Message, Role
 from agentcli.models.model import Model
 from agentcli.policy.action import Decision
-from agentcli.runtime import approval, attachments, lifecycle, opening, overview, prompt
+from agentcli.runtime import attachments, lifecycle, opening, overview, prompt
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
 from agentcli.runtime.order import Order
 from agentcli.runtime.planning import plan
 from agentcli.runtime.record import Ending
-from agentcli.runtime.rest import left_for_later
 from agentcli.runtime.run import Run
 from agentcli.runtime.savings import saved_by_delegation
+from agentcli.runtime.schedule import left_for_later
 from agentcli.runtime.tree import Tree
+from agentcli.runtime.verdicts import judge
 from agentcli.text import one_line
 from agentcli.tools.tool import Result
 
@@ -165,7 +166,7 @@ class Session:
             by_person=True,
         )
         planned = plan(root, order)
-        if approval.judge(root, planned).decision is Decision.DENY:
+        if judge(root, planned).decision is Decision.DENY:
             raise UsageError(f"The {self.mode} mode or a deny rule forbids starting {agent}.")
         self._hear(goal)
         return launch(root, planned).id

@@ -56,6 +56,7 @@ class Tree:
         self.runs: dict[str, Run] = {}
         self.briefings: dict[object, Briefing] = {}
         self.windows: dict[str, int] = {}  # by model, where a refusal has shown a smaller one
+        self.outputs: dict[str, int] = {}  # and where one has shown that it must ask for less
         self.letter_ids = itertools.count(1)
         self.spawned = 0  # since the person last wrote
         self.muted = False  # nothing wakes the chat until the person writes

@@ -179,3 +179,16 @@ async def test_a_subtask_converses_and_only_its_summary_goes_back(open_session, 
     assert (await session.settled()).result == "got it"
     history = endpoint.seen("go")[2].history
     assert history.count("SUMMARY: blue") == 1 and "Red or blue" not in history
+
+
+async def test_a_finished_child_is_not_set_to_work_in_a_mode_without_subagents(
+    open_session, endpoint
+):
+    endpoint.script("go", spawn("job"), "ok", call("interrupt_sub_agent", message="more"), "ok")
+    endpoint.script("job", call("read_file", path="/tasks/root/output.md"), "R")
+    session = await open_session()
+    await session.ask("go")
+    session.set_mode("ask")
+    await session.ask("again")
+    assert "allows no subagents" in endpoint.requests[-1].last
+    assert "above you" in endpoint.seen("job")[1].last

@@ -114,3 +114,13 @@ async def test_lines_that_a_command_showed_or_the_run_wrote_count_as_seen(checke
     ]
     run = await checked(calls, "shop/cart.py:8, new.py:2, shop/cart.py:2, new.py:3")
     assert [citation.holds for citation in run.receipt.citations] == [True, True, False, False]
+
+
+async def test_paths_with_brackets_and_spaces_are_found(checked, project):
+    names = ["app/[id]/page.tsx", "app/(shop)/page.tsx", "routes/$id.tsx", "my docs/read me.md"]
+    for name in names:
+        (project / name).parent.mkdir(parents=True)
+        (project / name).write_text("one\ntwo\n")
+    report = "; ".join(f"see `{name}:2`: `two`" for name in names)
+    run = await checked([[call("read_file", path=name) for name in names]], report)
+    assert (run.result, [citation.path for citation in run.receipt.citations]) == (report, names)

@@ -173,3 +173,13 @@ async def test_calls_and_results_stay_paired_wherever_the_cut_lands(
     await first.close()
     assert (await (await open_session(resume=first.id)).ask("more")).result == "done"
     assert endpoint.seen(SUMMARY) and not endpoint.faults
+
+
+async def test_a_server_that_counts_the_reply_in_its_window_is_asked_for_less(
+    open_session, endpoint, configure
+):
+    configure()
+    endpoint.script("go", then=lambda r: TOO_LONG if r.body["max_tokens"] > 8_000 else "fine")
+    session = await open_session()
+    assert [(await session.ask("go")).result for _ in range(2)] == ["fine"] * 2
+    assert len(endpoint.requests) == 3

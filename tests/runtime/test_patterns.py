@@ -188,7 +188,9 @@ async def test_an_alert_ends_a_wait_for_a_monitor(open_session, endpoint):
     assert "sleeping until" in woken.results[0] and "fire" in woken.last
 
 
-async def test_scheduler_none_removes_the_tool(open_session, endpoint):
+async def test_scheduler_none_removes_the_tool_and_a_spawn_cannot_bring_it_back(
+    open_session, endpoint
+):
     spawns = [spawn("inherits", wait=True), spawn("chooses", scheduler="sleep", wait=True)]
     endpoint.script("go", spawns, "ok")
     endpoint.script("inherits", sleep(1), "cannot")
@@ -196,7 +198,7 @@ async def test_scheduler_none_removes_the_tool(open_session, endpoint):
     await (await open_session(scheduler="none")).ask("go")
     assert "schedule_next_turn" not in endpoint.seen("inherits")[0].tools
     assert "no tool named" in endpoint.seen("inherits")[1].last
-    assert "schedule_next_turn" in endpoint.seen("chooses")[0].tools
+    assert "schedule_next_turn" not in endpoint.seen("chooses")[0].tools
 
 
 @pytest.mark.parametrize("wait", [False, True])

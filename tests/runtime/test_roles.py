@@ -99,6 +99,7 @@ async def test_a_chain_stops_at_a_failed_stage_and_can_go_on_from_it(open_sessio
     ("step", "status", "advice"),
     [
         ("It handles `TASK_FAILED` well.", "completed", "Use the result"),
+        ("It prints:\n```\nTASK_FAILED code=3\n```", "completed", "Use the result"),
         ("**TASK_FAILED**: no access", "failed", "more context"),
         ("No access. TASK_FAILED", "failed", "more context"),
         (call("report_completed", result="no access", success=False), "failed", "more context"),

@@ -146,12 +146,14 @@ async def test_time_spent_waiting_for_the_person_is_not_run_time(open_session, e
 
 async def test_a_child_at_its_turn_limit_keeps_its_partial_output(open_session, endpoint):
     endpoint.script("go", spawn("dig", max_turns=2, wait=True), "ok")
-    endpoint.script("dig", then=lambda r: Reply("so far", [call("glob", pattern=str(r.size))]))
+    endpoint.script(
+        "dig", then=lambda r: Reply(f"step {len(r.results)}", [call("glob", pattern="*")])
+    )
     session = await open_session()
     await session.ask("go")
     [result] = endpoint.seen("go")[1].results
     assert "status: budget_exceeded. It reached its limit of 2 turns" in result
-    assert "so far" in result and len(endpoint.seen("dig")) == 2
+    assert "step 0\n\nstep 1" in result and len(endpoint.seen("dig")) == 2
 
 
 async def test_runs_queue_past_max_running_and_a_manager_holds_no_slot(open_session, endpoint):

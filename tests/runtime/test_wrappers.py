@@ -163,3 +163,14 @@ async def test_a_failed_wrapper_says_so_and_esc_stops_a_live_one(open_session, e
     await session.settled()
     assert "no digest. a1 ended failed" in endpoint.seen("go")[1].last
     assert session.statuses() == {"a1": "failed", "a2": "cancelled"}
+
+
+async def test_what_a_profile_is_denied_does_not_come_back_in_a_wrapper(
+    open_session, endpoint, configure
+):
+    configure(agents={"blind": {"deny_tools": ["read_file"]}})
+    endpoint.script("go", call("agentic_grep", pattern="value_7 ", question="where?"), "ok")
+    endpoint.script("where?", Reply(""), Reply(""), "There.")
+    await (await open_session(agent="blind", wrappers={"agentic_grep": {"max_turns": 2}})).ask("go")
+    assert not {"agentic_read_file", "agentic_research"}.intersection(endpoint.requests[0].tools)
+    assert endpoint.seen("where?")[0].tools == ["grep"] and "There." in endpoint.requests[-1].last
