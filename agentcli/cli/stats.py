@@ -6,7 +6,10 @@ from agentcli.text import count, money
 
 def session_stats(session_id: str, stats: Stats) -> str:
     total = stats.total
-    notes = [f"{total.cached_tokens} of the input cached"] if total.cached_tokens else []
+    notes = []
+    if total.cached_tokens:
+        rate = total.cached_tokens / max(total.input_tokens, total.cached_tokens)
+        notes.append(f"{total.cached_tokens} cached, {rate:.0%} hit rate")
     if total.estimated:
         notes.append("partly estimated")
     models = [
