@@ -22,8 +22,14 @@ lint: setup
 	$(BIN)/mypy --strict agentcli
 	$(BIN)/lint-imports
 
+# Timings, then costs. ARGS=cost runs the costs alone; other ARGS choose among the timings.
 bench: setup
+ifneq ($(ARGS),cost)
 	$(BIN)/python -m bench $(ARGS)
+endif
+ifeq ($(filter-out cost,$(ARGS)),)
+	$(BIN)/python -m bench.cost
+endif
 
 setup: $(VENV)/.has-dev
 
