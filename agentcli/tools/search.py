@@ -20,7 +20,7 @@ from agentcli.workspace import Found
 MAX_RESULTS = 200
 MAX_COLUMNS = 400
 
-_WALK = ("--hidden", "--no-require-git", "--glob=!.git", "--null")
+WALK = ("--hidden", "--no-require-git", "--glob=!.git", "--null")
 _LINES = ("--line-number", "--with-filename", "--no-heading", "--crlf", "--engine=auto")
 _CUT = (f"--max-columns={MAX_COLUMNS}", "--max-columns-preview")
 _MATCH = re.compile(rb"^\./([^\0\n]+)\0(\d+):([^\n]*)\n", re.MULTILINE)
@@ -50,10 +50,10 @@ async def glob(
         assert start
         path, pattern = str(Path(path, start[0])), f"./{pattern[start.end() :] or '*'}"
         path = path.removeprefix("./")
-    folder, single = await _enter(ctx, "glob", path)
+    folder, single = await enter(ctx, "glob", path)
     if single:
         raise ToolError(f"{path} is a file. `path` is the folder to list.")
-    found = await ctx.workspace.ripgrep(["--files", *_WALK, *_narrowed(pattern), "./"], folder)
+    found = await ctx.workspace.ripgrep(["--files", *WALK, *_narrowed(pattern), "./"], folder)
 
     def hits() -> Iterator[_Hit]:
         wanted = _wanted(pattern)
@@ -74,8 +74,8 @@ async def grep(
     offset: Skip = 0,
 ) -> Result:
     """Search file contents, giving path:line:text. Leaves out ignored, binary and secret files."""
-    folder, single = await _enter(ctx, "grep", path)
-    arguments = [*_WALK, *_LINES, *_CUT, *_narrowed(glob), f"--regexp={pattern}", f"./{single}"]
+    folder, single = await enter(ctx, "grep", path)
+    arguments = [*WALK, *_LINES, *_CUT, *_narrowed(glob), f"--regexp={pattern}", f"./{single}"]
     found = await ctx.workspace.ripgrep(arguments, folder)
 
     def hits() -> Iterator[_Hit]:
@@ -97,7 +97,7 @@ async def grep(
     return await _page(ctx, found, hits(), offset, "line")
 
 
-async def _enter(ctx: Context, tool_name: str, path: str) -> tuple[Path, str]:
+async def enter(ctx: Context, tool_name: str, path: str) -> tuple[Path, str]:
     """Pass the gate. Returns the folder to search, and the one file in it if `path` is a file."""
     target = ctx.workspace.resolve(path)
     await ctx.permit(Action(tool_name, Access.READ, str(target)))
