@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -16,23 +17,22 @@ from textual.widgets import Static
 
 from agentcli.config.options import Options
 from agentcli.errors import AgentError
-from agentcli.events import ROOT, Event, RunChanged, TextStreamed, ToolProgressed
-from agentcli.text import count
-from agentcli.tui import labels
+from agentcli.events import ROOT, Event, TextStreamed, ToolProgressed
+from agentcli.tui import labels, opening, sending
+from agentcli.tui.attention import Attention
 from agentcli.tui.bars import Breadcrumb, StatusLine
-from agentcli.tui.blocks import Block, Note
+from agentcli.tui.blocks import Note
 from agentcli.tui.board import Board
-from agentcli.tui.commands import run_command
-from agentcli.tui.composer import Composer, Menu
+from agentcli.tui.composer import Composer
 from agentcli.tui.inbox import Inbox
 from agentcli.tui.keys import route
-from agentcli.tui.opening import open_session, warm_up
 from agentcli.tui.pace import Pace
+from agentcli.tui.picker import Picker
 from agentcli.tui.prompt import Prompt
-from agentcli.tui.themes import Palette
-from agentcli.tui.thread import Thread
+from agentcli.tui.themes import Palette, built_in_palette
 from agentcli.tui.transcript import Transcript
 from agentcli.tui.tree import RunTree
+from agentcli.tui.views import Views
 
 if TYPE_CHECKING:
     from agentcli.runtime.session import Session
@@ -44,9 +44,10 @@ TALL = 30  # rows
 class ChatApp(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = "Composer"
-    ENABLE_COMMAND_PALETTE = False
+    ENABLE_COMMAND_PALETTE = False  # keys.py opens it, with the slash commands
 
     session: Session  # once `ready`
+    palette: Palette
 
     def __init__(
         self,
@@ -55,60 +56,33 @@ class ChatApp(App[None], inherit_bindings=False):
         first_message: str | None = None,
         driver: type[Driver] | None = None,
     ) -> None:
-        super().__init__(driver_class=driver)
-        self.options, self.palette = options, palette
-        self.register_theme(palette.theme)
-        self.theme = palette.name
-        self.ready = False
+        # Without `ansi_color`, Textual answers NO_COLOR with shades of grey.
+        super().__init__(driver_class=driver, ansi_color="NO_COLOR" in os.environ or None)
+        self.options = options
+        self.use_palette(palette)
+        self.ready: bool = False
+        self.early = [first_message] if first_message else []  # sent while no session was open
         self.failure: Exception | None = None
         self.board: Board = Board()
-        self.board.main.queued += [first_message] if first_message else []
-        self.pace = Pace(self._paint)
+        self.pace, self.views, self.attention = Pace(self._paint), Views(self), Attention(self)
         self.transcript: Transcript = Transcript()
-        self.prompt = Prompt()
+        self.prompt, self.picker, self.composer = Prompt(), Picker(), Composer()
         self.run_tree, self.inbox = RunTree(), Inbox()
-        self.composer = Composer(Menu())
         self.side = Vertical(self.run_tree, Container(self.inbox, id="tray"), id="side")
-        self.breadcrumb, self.status = Breadcrumb(), StatusLine()
+        self.breadcrumb = Breadcrumb()
+        self.status: StatusLine = StatusLine()
         self._only_text = False
-        self.quits_until = 0.0  # a second Ctrl+C before then quits
-        self.leaving = False
 
     def compose(self) -> ComposeResult:
         yield Horizontal(
             Vertical(self.breadcrumb, self.transcript, id="main"), self.side, id="middle"
         )
-        yield self.prompt
-        yield self.composer.menu
+        yield from (self.prompt, self.picker, self.composer.menu)
         yield Horizontal(Static("›", id="marker"), self.composer, id="writing")
         yield self.status
 
     def on_mount(self) -> None:
-        self.call_after_refresh(lambda: self.run_worker(self._open(), exit_on_error=False))
-
-    async def _open(self) -> None:
-        try:
-            if (session := await open_session(self)) is None:
-                return self.exit()
-            self.session, board = session, self.board
-            for run in session.runs():
-                board.apply(RunChanged(run))
-            board.notices.update((notice.id, notice) for notice in session.notices())
-            board.main.load(await session.transcript(ROOT), "")
-            session.subscribe(self._receive)
-            session.start()
-            if self.composer.text.endswith("\n"):
-                # An Enter typed before the screen opened reaches it as a line feed.
-                self.composer.submit()
-            early, board.main.queued = board.main.queued, []
-            self.ready = True
-            for text in early:
-                self.submit(text)
-            self.changed()
-            await warm_up()
-            gc.freeze()
-        except Exception as error:
-            self._handle_exception(error)
+        self.call_after_refresh(self.attempt, lambda: opening.begin(self))
 
     async def close_session(self) -> None:
         if hasattr(self, "session"):
@@ -140,12 +114,14 @@ class ChatApp(App[None], inherit_bindings=False):
         self.side.display = width >= WIDE or self.focused in (self.run_tree, self.inbox)
         self.changed()
 
-    def _receive(self, event: Event) -> None:
-        self.board.apply(event)
-        if not isinstance(event, TextStreamed | ToolProgressed):
+    def receive(self, event: Event) -> None:
+        if isinstance(event, TextStreamed | ToolProgressed):
+            if event.run == self.board.shown.run_id:
+                self.pace.soon()
+        else:
+            self.attention.heed(event)
             self.changed()
-        elif event.run == self.board.thread.run_id:
-            self.pace.soon()
+        self.board.apply(event)
 
     def changed(self) -> None:
         self._only_text = False
@@ -156,38 +132,27 @@ class ChatApp(App[None], inherit_bindings=False):
             return
         try:
             with self._context():
-                self.transcript.redraw()
                 if tick or not self._only_text:
                     self._paint_all()
+                self.transcript.redraw()
         except Exception as error:
             self._handle_exception(error)
 
     def _paint_all(self) -> None:
         self._only_text = True
-        run = self.board.viewed
-        if run and run.id != ROOT:
-            for notice in self.board.read_notices(run.id):
-                self.session.mark_read(notice)
+        self.views.keep_up()
         self.prompt.sync()
         for canvas in (self.breadcrumb, self.run_tree, self.inbox, self.status):
             canvas.redraw()
-        self.composer.placeholder = labels.invitation(run)
-        self.pace.keep_time(any(run.status.live for run in self.board.runs.values()))
+        for sheet in (self.picker, self.composer.menu):
+            sheet.redraw()
+        self.composer.placeholder = labels.invitation(self.board.viewed)
+        self.pace.keep_time(any(map(labels.has_clock, self.board.runs.values())))
 
     # What widgets and commands ask for
 
     def submit(self, text: str) -> None:
-        self.transcript.jump(None)
-        if not self.ready and text.strip() != "/quit":
-            self.board.main.queued.append(text)
-            return self.changed()
-        try:
-            if not run_command(self, text):
-                self.session.send(text, self.board.thread.run_id)
-        except AgentError as error:
-            self.say(str(error), problem=True)
-            if not self.composer.text:
-                self.composer.write(text)
+        sending.submit(self, text)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -196,62 +161,37 @@ class ChatApp(App[None], inherit_bindings=False):
         except AgentError as error:
             self.say(str(error), problem=True)
 
+    def attempt(self, job: Callable[[], object], group: str = "default") -> None:
+        """Do it now or, if it is async, in a worker. Its refusal is shown in the transcript."""
+        with self.reporting():
+            if inspect.isawaitable(rest := job()):
+                self.run_worker(self._finish(rest), group=group, exit_on_error=False)
+
+    async def _finish(self, rest: Awaitable[object]) -> None:
+        try:
+            with self.reporting():
+                await rest
+        except Exception as error:
+            self._handle_exception(error)
+
     def say(self, text: str, *, problem: bool = False) -> None:
-        self.show(Note(text, problem=problem))
-
-    def show(self, block: Block) -> None:
-        self.board.thread.add(block)
-        self.board.thread.top = None
-        self.changed()
-
-    def view(self, run_id: str) -> None:
-        self.focus_pane(self.composer)
-        self.screen.clear_selection()
-        self.run_worker(self._view(run_id), group="view", exclusive=True)
-
-    async def _view(self, run_id: str) -> None:
-        thread = self.board.main
-        if run_id != ROOT:
-            thread = Thread(run_id, self.board.runs)
-            thread.load(await self.session.transcript(run_id), self.session.streaming(run_id))
-        self.board.thread = thread
-        self.changed()
-
-    def go_up(self) -> None:
-        if (run := self.board.viewed) and run.parent:
-            self.view(run.parent)
+        self.views.add(Note(text, problem=problem))
 
     def stop(self, run_id: str) -> None:
-        with self.reporting():
-            if run_id == ROOT:
-                self.session.interrupt()
-            else:
-                self.session.stop(run_id)
+        if run_id == ROOT:
+            self.session.interrupt()
+        else:
+            self.session.stop(run_id)
 
     def use_palette(self, palette: Palette) -> None:
-        self.palette = palette
-        self.register_theme(palette.theme)
-        self.theme = palette.name
-        self.changed()
+        self.palette = built_in_palette("terminal") if self.no_color else palette
+        self.register_theme(self.palette.theme)
+        self.theme = self.palette.name
+        if self.is_running:
+            self.changed()
 
     def focus_pane(self, pane: Widget) -> None:
         if pane is not self.focused:
-            self.screen.set_focus(pane)
+            pane.screen.set_focus(pane)
             self._fold_side(self.size.width)
             self.prompt.arm_when_quiet()
-
-    def leave(self) -> None:
-        if self.board.live_subagents() and not self.leaving:
-            self.leaving = True
-            self.run_worker(self._ask_to_leave())
-        else:
-            self.exit()
-
-    async def _ask_to_leave(self) -> None:
-        live = self.board.live_subagents()
-        title = f"Quit and stop {count(len(live), 'running agent')}?"
-        subject = "\n".join(f"{labels.name(run)}: {run.title}" for run in live)
-        reason = "What they have done is saved, and they can go on when you resume."
-        if await self.prompt.confirm(title, subject, reason, at_once=True):
-            self.exit()
-        self.leaving = False

@@ -11,6 +11,8 @@ from agentcli.events import RunInfo, Status
 from agentcli.messages import Message, ToolCall
 from agentcli.text import count, plain
 from agentcli.tui import labels
+from agentcli.tui.buttons import clickable
+from agentcli.tui.lazy import Lazy, Lines, joined
 from agentcli.tui.lines import BLANK, BOLD, ITALIC, PLAIN, fit, hang, indent, line, shade, wrap
 from agentcli.tui.themes import Palette
 
@@ -18,24 +20,33 @@ if TYPE_CHECKING:
     from agentcli.tui.markdown import Markdown
 
 LIVE_OUTPUT = 4_000  # characters of a running command's output that are kept for the screen
+DIFF_LINES = 16  # of a folded diff
+SEARCHED = 5_000  # lines of one block in which a match is looked for
 FOLDED_TEXT = 10_000  # characters that are laid out for a folded block
 
 
 class Block:
+    text = ""
+
     def __init__(self) -> None:
         self.unfolded = False
         self.gap = True  # a blank line above
         self._key: tuple[int, Palette, bool] | None = None
-        self._rows: list[Strip] = []
+        self._rows: Lines = []
 
-    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+    @property
+    def words(self) -> str:
+        """What a search looks through."""
+        return self.text
+
+    def lay_out(self, width: int, palette: Palette) -> Lines:
         raise NotImplementedError
 
-    def lines(self, width: int, palette: Palette) -> list[Strip]:
+    def lines(self, width: int, palette: Palette) -> Lines:
         if self._key != (width, palette, self.unfolded):
             self._key = width, palette, self.unfolded
             rows = self.lay_out(width, palette)
-            self._rows = [BLANK, *rows] if rows and self.gap else rows
+            self._rows = joined([BLANK], rows) if rows and self.gap else rows
         return self._rows
 
     def changed(self) -> None:
@@ -52,18 +63,21 @@ class Block:
         if self.unfolded or (len(rows) <= keep + 1 and len(text) <= FOLDED_TEXT):
             return rows
         hidden = max(1, len(rows) - keep + text.count("\n", FOLDED_TEXT))
-        more = f"… {count(hidden, 'more line')} (Ctrl+O)"
-        return [*rows[:keep], line((more, palette.muted))]
+        return [*rows[:keep], _more(hidden, "more", palette)]
 
 
 class Drawn(Block):
     """Lines from a function, for what a command shows."""
 
-    def __init__(self, draw: Callable[[int, Palette], list[Strip]]) -> None:
+    def __init__(self, draw: Callable[[int, Palette], Lines], text: str = "") -> None:
         super().__init__()
-        self._draw = draw
+        self._draw, self.text = draw, text
 
-    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+    @property
+    def words(self) -> str:
+        return self.text or "\n".join(row.text for row in self._rows[:SEARCHED])
+
+    def lay_out(self, width: int, palette: Palette) -> Lines:
         return self._draw(width, palette)
 
 
@@ -135,6 +149,8 @@ class Reasoning(Reply):
 class Call(Block):
     """A tool call with its live output, and then its result or its diff."""
 
+    TAIL = 4  # lines of a command's output
+
     def __init__(self, call: ToolCall) -> None:
         super().__init__()
         self.call = call
@@ -149,7 +165,13 @@ class Call(Block):
         self.result, self.output = result, ""
         self.changed()
 
-    def lay_out(self, width: int, palette: Palette) -> list[Strip]:
+    @property
+    def words(self) -> str:
+        result = self.result
+        outcome = (result.diff or result.text) if result else self.output
+        return f"{self.call.name} {self.call.arguments}\n{outcome}"
+
+    def lay_out(self, width: int, palette: Palette) -> Lines:
         from agentcli.tools.titles import title
 
         result = self.result
@@ -164,9 +186,10 @@ class Call(Block):
         summary = [(f" · {result.summary}", palette.muted)] if result and result.summary else []
         fits = line(*head, *summary).cell_length <= width
         first = line(*head, *summary) if fits else fit(width, head, summary)
-        return [first, *indent(self._body(width - 2, palette), ("  ", PLAIN))]
+        body, margin = self._body(width - 2, palette), line(("  ", PLAIN))
+        return joined([first], Lazy(len(body), lambda y: Strip.join([margin, body[y]])))
 
-    def _body(self, width: int, palette: Palette) -> list[Strip]:
+    def _body(self, width: int, palette: Palette) -> Lines:
         from agentcli.tui.code import diff_lines
 
         def quoted(text: str) -> list[Strip]:
@@ -176,19 +199,26 @@ class Call(Block):
 
         result = self.result
         if result is None:
-            return quoted(self.output)[-5:]
+            return quoted(self.output)[-self.TAIL - 1 :]
         if result.diff:
-            return self.fold(
-                result.diff, lambda diff: diff_lines(diff, width, palette), 16, palette
-            )
+            diff = diff_lines(result.diff, width, palette)
+            if self.unfolded or len(diff) <= DIFF_LINES + 1:
+                return diff
+            return [*diff[:DIFF_LINES], _more(len(diff) - DIFF_LINES, "more", palette)]
         if self.unfolded:
             return [*wrap([(self.call.arguments, palette.muted)], width), *quoted(result.text)]
         if self.call.name == "bash":
             # A command says how it went at its end.
             rows = quoted(result.text)
-            more = line((f"… {count(len(rows) - 4, 'earlier line')} (Ctrl+O)", palette.muted))
-            return rows if len(rows) <= 5 else [more, *rows[-4:]]
+            more = _more(len(rows) - self.TAIL, "earlier", palette)
+            return rows if len(rows) <= self.TAIL + 1 else [more, *rows[-self.TAIL :]]
         return self.fold(result.text, quoted, 3, palette) if result.failed else []
+
+
+class OwnCommand(Call):
+    """A `!command`, which the person ran in order to read its output."""
+
+    TAIL = 30
 
 
 class Report(Block):
@@ -196,11 +226,14 @@ class Report(Block):
 
     def __init__(self, run: RunInfo) -> None:
         super().__init__()
-        self.run = run
+        self.run, self.text = run, run.result
 
     def lay_out(self, width: int, palette: Palette) -> list[Strip]:
         run = self.run
-        head = [(labels.name(run), BOLD), (f" · {labels.summary(run)}", palette.muted)]
+        head = [
+            (labels.name(run), BOLD + clickable(f"/open {run.id}")),
+            (f" · {labels.summary(run)}", palette.muted),
+        ]
         body = self.fold(run.result, _markdown(width - 2, palette).lines, 8, palette)
         if run.status is not Status.COMPLETED and run.activity:
             body = wrap([(run.activity, palette.warning)], width - 2) + body
@@ -208,6 +241,10 @@ class Report(Block):
             body += wrap([("\n".join(labels.receipt_lines(run)), palette.muted)], width - 2)
         bar = ("│ ", palette.border)
         return hang(labels.mark(run, palette), head, width) + indent(body, bar, bar)
+
+
+def _more(hidden: int, which: str, palette: Palette) -> Strip:
+    return line((f"… {count(hidden, f'{which} line')} (Ctrl+O)", palette.muted))
 
 
 def _markdown(width: int, palette: Palette) -> Markdown:

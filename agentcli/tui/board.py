@@ -1,12 +1,14 @@
 """What the screen knows of the session, kept up to date from its events."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from agentcli import events
-from agentcli.events import ROOT, Event, Notice, Question, RunInfo, Status
+from agentcli.events import ROOT, Event, Notice, Question, RunInfo, RunKind, Status
+from agentcli.messages import Role
 from agentcli.tui.thread import Thread
 
 
@@ -16,9 +18,15 @@ class Board:
         self.children: dict[str | None, list[str]] = {}
         self.questions: dict[int, Question] = {}
         self.notices: dict[int, Notice] = {}
+        self.queued: defaultdict[str, list[str]] = defaultdict(list)  # written, and not yet read
         self.busy_since = 0.0  # when the chat's present turn began
         # Only the chat and the run in view have a thread. The others cost nothing to stream.
         self.main = self.thread = Thread(ROOT, self.runs)
+        self.page: Thread | None = None  # lies over the thread, until Esc or the next message
+
+    @property
+    def shown(self) -> Thread:
+        return self.page or self.thread
 
     @property
     def viewed(self) -> RunInfo | None:
@@ -35,6 +43,18 @@ class Board:
     def live_subagents(self) -> list[RunInfo]:
         return [run for run in self.runs.values() if run.status.live and run.id != ROOT]
 
+    def interrupted(self) -> list[RunInfo]:
+        runs = (run for run in self.runs.values() if run.kind is not RunKind.WRAPPER)
+        return [run for run in runs if run.status is Status.INTERRUPTED]
+
+    def asks(self, run_id: str) -> bool:
+        return any(question.run == run_id for question in self.questions.values())
+
+    def in_order(self) -> list[tuple[RunInfo, str]]:
+        """Every run under its parent, with the lines that lead to it."""
+        drawn = branches(lambda run_id: self.children.get(run_id, ()))
+        return [(self.runs[run_id], branch) for run_id, branch in drawn.items()]
+
     def lineage(self, run_id: str | None) -> Iterator[RunInfo]:
         """The run and its ancestors, nearest first."""
         while run_id in self.runs:
@@ -48,6 +68,12 @@ class Board:
         return [each.id for each in unread]
 
     def apply(self, event: Event) -> None:
+        said = isinstance(event, events.MessageAdded) and event.message.role is Role.USER
+        match event:
+            case events.MessageQueued():
+                self.queued[event.run].append(event.text)
+            case events.MessageAdded() if said and event.message.text in self.queued[event.run]:
+                self.queued[event.run].remove(event.message.text)
         match event:
             case events.RunChanged():
                 self._update(event.run)
@@ -79,3 +105,15 @@ class Board:
             if run.id == ROOT and run.status is not Status.COMPLETED:
                 stopped = run.status in (Status.CANCELLED, Status.INTERRUPTED)
                 thread.announce(run.activity or run.status.value, problem=not stopped)
+
+
+def branches(below: Callable[[str], Sequence[str]]) -> dict[str, str]:
+    """The keys of a tree in drawing order, each with the lines that lead to it."""
+    drawn, pending = {}, [(ROOT, "", "")]
+    while pending:
+        key, branch, stem = pending.pop()
+        drawn[key] = branch
+        for number, child in enumerate(reversed(below(key))):
+            fork, onward = ("├─", "│ ") if number else ("└─", "  ")
+            pending.append((child, stem + fork, stem + onward))
+    return drawn

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
+from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from agentcli.tui.buttons import action_at
 from agentcli.tui.lines import BLANK, PLAIN, line
 
 if TYPE_CHECKING:
@@ -65,6 +67,27 @@ class Canvas(Widget):
     def scroll_lines(self, distance: int) -> None:
         self._top += distance
         self.redraw()
+
+    def act(self, action: str) -> None:
+        """A button was clicked."""
+        from agentcli.tui.keys import press
+
+        if action.startswith("/"):
+            self.chat.submit(action)
+        else:
+            press(self.chat, action)
+
+    def clicked(self, x: int, y: int) -> None:
+        """Anything else was."""
+
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()  # a double click would select the whole session
+        if self.text_selection or event.y >= len(self.rows):
+            return
+        if action := action_at(self.rows[event.y], max(0, event.x - 1)):
+            self.act(action)
+        else:
+            self.clicked(event.x, event.y)
 
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-3)

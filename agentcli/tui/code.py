@@ -1,6 +1,7 @@
 """Highlighted code and diffs."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import PurePath
 
@@ -8,11 +9,23 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType, is_token_subtype
 from pygments.util import ClassNotFound
-from rich.style import Style
 from textual.strip import Strip
 
 from agentcli.text import plain
-from agentcli.tui.lines import PLAIN, Span, hang, indent, line, revealed, shade, wrap
+from agentcli.tui.lazy import Lines, in_parts
+from agentcli.tui.lines import (
+    BLANK,
+    BOLD,
+    PLAIN,
+    REVERSE,
+    Span,
+    code_height,
+    indent,
+    line,
+    revealed,
+    shade,
+    wrap,
+)
 from agentcli.tui.themes import Palette
 
 MAX_HIGHLIGHTED = 50_000  # characters; more would hold up the keyboard
@@ -45,35 +58,70 @@ def code_lines(code: str, language: str, width: int, palette: Palette, open_: bo
     return [row for piece in pieces for row in _piece(piece, language, width, palette)]
 
 
-def diff_lines(diff: str, width: int, palette: Palette, *, reveal: bool = False) -> list[Strip]:
+def diff_lines(
+    diff: str, width: int, palette: Palette, *, reveal: bool = False, names: bool = False
+) -> Lines:
     """A unified diff with line numbers. `reveal` spells out control characters."""
-    rows: list[Strip] = []
-    language, old, new, old_left, new_left = "", 0, 0, 0, 0
+    parsed = list(_parse(diff, names))
+    gutter = max(5, len(str(max((each[0] for each in parsed), default=0)))) + 3
+    room, mark = max(2, width - gutter), palette.warning + REVERSE
+
+    def spans(text: str) -> list[Span]:
+        if text.isprintable():
+            return [(text, PLAIN)]
+        return revealed(text, PLAIN, mark) if reveal else [(line((text, PLAIN)).text, PLAIN)]
+
+    def height(text: str) -> int:
+        return code_height(text if text.isprintable() else line(*spans(text)).text, room)
+
+    def lay_out(index: int) -> list[Strip]:
+        number, sign, text, language = parsed[index]
+        words = spans(text)
+        if sign == "name":
+            rows = wrap([(part, BOLD + style) for part, style in words], room, words=False)
+            return indent(rows, ("▍", palette.accent)) if text else [BLANK]
+        if not sign:
+            words = [(part, palette.muted + style) for part, style in words]
+        elif len(words) == 1:
+            words = _highlight(words[0][0], language, palette)
+        color = {"+": palette.success, "-": palette.error}.get(sign, palette.muted)
+        margin = f"{number or '':>{gutter - 3}} {sign:1} ", color
+        tint = {"+": palette.added, "-": palette.removed}.get(sign, palette.surface)
+        return shade(indent(wrap(words, room, words=False), margin), width, tint)
+
+    return in_parts([height(each[2]) for each in parsed], lay_out)
+
+
+def _parse(diff: str, names: bool) -> Iterator[tuple[int, str, str, str]]:
+    """Each line's number, sign, text and language."""
+    language = name = ""
+    old = new = old_left = new_left = hunks = 0
     for text in diff.removesuffix("\n").split("\n"):
-        in_hunk = old_left > 0 or new_left > 0
-        if not in_hunk and text.startswith(("--- ", "+++ ")):
-            small = len(diff) <= MAX_HIGHLIGHTED
-            language = PurePath(text[4:].strip()).suffix[1:] if small else ""
-            continue
-        if hunk := _HUNK.match(text):
+        if old_left <= 0 and new_left <= 0:
+            if text.startswith(("--- ", "+++ ")):
+                if text[4:].strip() != "/dev/null":
+                    name = re.sub("^[ab]/", "", text[4:].strip())
+                    language, hunks = PurePath(name).suffix[1:], 0
+                continue
+            if text.startswith("diff --git "):
+                if names:
+                    yield from [(0, "name", "", "")] * bool(name)
+                    name = text.partition(" b/")[2] or text[11:]
+                    yield 0, "name", name.expandtabs(4), ""
+                continue
+            if text.startswith("index "):
+                continue
+        if text.startswith("@@") and (hunk := _HUNK.match(text)):
             old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
-            rows += [line(("    ⋮", palette.muted))] if rows else []
+            yield from [(0, "", "⋮", "")] * bool(hunks)
+            hunks += 1
             continue
         sign, text = (text[:1], text[1:]) if text[:1] in "+- " else ("", text)
-        if reveal and not text.replace("\t", "").isprintable():
-            spans = revealed(text, PLAIN, palette.warning + Style(reverse=True))
-        else:
-            spans = _highlight(text, language, palette) if sign else [(text, palette.muted)]
-        number = "" if not sign else old if sign == "-" else new
-        color = {"+": palette.success, "-": palette.error}.get(sign, palette.muted)
-        body = hang((f"{number:>5} {sign:1} ", color), spans, width, words=False)
-        tint = {"+": palette.added, "-": palette.removed}.get(sign, palette.surface)
-        rows += shade(body, width, tint)
+        yield 0 if not sign else old if sign == "-" else new, sign, text.expandtabs(4), language
         if sign in ("-", " "):
             old, old_left = old + 1, old_left - 1
         if sign in ("+", " "):
             new, new_left = new + 1, new_left - 1
-    return rows
 
 
 @lru_cache(maxsize=256)

@@ -1,67 +1,47 @@
-"""Where the person writes, and the menu of commands above it."""
+"""Where the person writes."""
 
 from __future__ import annotations
 
+import asyncio
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from textual import events
 from textual.binding import Binding
-from textual.strip import Strip
 from textual.widgets import TextArea
 
-from agentcli.text import count, plain
-from agentcli.tui.canvas import Sheet
-from agentcli.tui.commands import completions
+from agentcli.messages import Image
+from agentcli.text import count, one_line, plain
+from agentcli.tui.completion import MENTION, Files, command_choices
 from agentcli.tui.history import History
-from agentcli.tui.lines import fit, shade
-from agentcli.tui.themes import Palette
+from agentcli.tui.menu import Choice, Menu
+from agentcli.tui.picker import Pick
 
 if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
 
 FOLD_LINES, FOLD_CHARACTERS = 20, 4_000  # a longer paste shows as a label until it is sent
 MAX_HEIGHT = 8
-MENU_HEIGHT = 8
 
 _LABEL = re.compile(r"\[paste \d+: [\d,]+ lines?\]")
-_EDITING = {each.key: each.action for each in Binding.make_bindings(TextArea.BINDINGS)}
-
-
-class Menu(Sheet):
-    def __init__(self) -> None:
-        super().__init__()
-        self.choices: list[tuple[str, str]] = []  # a whole command line, and what it does
-        self.cursor = 0
-
-    def offer(self, choices: list[tuple[str, str]]) -> None:
-        if choices != self.choices:
-            self.choices, self.cursor = choices, 0
-            self.redraw()
-
-    def move(self, step: int) -> None:
-        self.cursor = (self.cursor + step) % len(self.choices)
-        self.redraw()
-
-    def draw(self, width: int, palette: Palette) -> list[Strip]:
-        rows = []
-        for number, (text, meaning) in enumerate(self.choices):
-            chosen = number == self.cursor
-            name = f"{'›' if chosen else ' '} {text:13} ", palette.accent
-            row = fit(width, [name, (meaning, palette.muted)])
-            rows += shade([row], width, palette.selection if chosen else palette.surface)
-        return rows[max(0, self.cursor + 1 - MENU_HEIGHT) :][:MENU_HEIGHT]
+_EDITING = {
+    each.key: each.action
+    for each in Binding.make_bindings(TextArea.BINDINGS)
+    if not re.fullmatch(r"page\w+|f\d", each.key)
+}
 
 
 class Composer(TextArea):
-    def __init__(self, menu: Menu) -> None:
+    def __init__(self) -> None:
         super().__init__(compact=True, highlight_cursor_line=False, show_cursor=False)
         self.cursor_blink = False  # no timer runs while idle
         self.match_cursor_bracket = False
         self.disable_messages(self.Changed, self.SelectionChanged)
-        self.menu = menu
+        self.menu, self.files = Menu(), Files()
         self._sent = History()
         self._pastes: dict[str, str] = {}
+        self._images: dict[str, Image] = {}
 
     @property
     def chat(self) -> ChatApp:
@@ -70,6 +50,9 @@ class Composer(TextArea):
     @property
     def message(self) -> str:
         return _LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), self.text)
+
+    def images_in(self, text: str) -> list[Image]:
+        return [image for label, image in self._images.items() if label in text]
 
     def write(self, text: str) -> None:
         self.load_text(self._folded(text))
@@ -82,72 +65,119 @@ class Composer(TextArea):
             self._sent.add(text)
             self.chat.submit(text)
 
-    def paste(self, text: str) -> None:
-        self._type(self._folded(re.sub(r"\r\n?", "\n", text)))
+    async def paste(self, text: str) -> None:
+        from agentcli.tui.images import dropped
+
+        if not self.text.startswith(("/", "!")) and (file := dropped(text)):
+            await self._add_image(file)
+            return
+        self.type(self._folded(re.sub(r"\r\n?", "\n", text)))
+        if not self.text.startswith("/"):
+            self.menu.offer([])  # a paste that ends in @name is not asking for a file
+
+    def type(self, text: str) -> None:
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+        self._fit()
 
     async def press(self, event: events.Key) -> bool:
         """Whether the key was for the composer."""
         menu = self.menu
         match key := event.key:
             case _ if event.is_printable:
-                self._type(event.character or "")
+                self.type(event.character or "")
             case "enter" | "tab" if menu.choices:
-                choice = menu.choices[menu.cursor][0]
-                # A half-typed argument is only completed: `/stop a1` must not stop a10.
-                picked = self.text.endswith(" ") or " " not in choice
-                sure = picked or choice.strip() == self.text
-                self.write(choice)
-                if key == "enter" and sure:
-                    self.submit()
+                self.complete(send=key == "enter")
             case "up" | "down" if menu.choices:
                 menu.move(-1 if key == "up" else 1)
             case "escape" if menu.choices:
                 menu.offer([])
             case "enter" if self.text.endswith("\\") and self.cursor_at_end_of_text:
                 self.action_delete_left()
-                self._type("\n")
+                self.type("\n")
             case "enter":
                 self.submit()
             case "shift+enter" | "alt+enter" | "ctrl+j":
-                self._type("\n")
+                self.type("\n")
             case "up" if self.navigator.is_first_wrapped_line(self.cursor_location):
-                self._recall(1)
+                self._recall(self._sent.step(1, self.message))
             case "down" if self.navigator.is_last_wrapped_line(self.cursor_location):
-                self._recall(-1)
+                self._recall(self._sent.step(-1, self.message))
+            case "ctrl+r":
+                self.chat.picker.open(Pick("Earlier messages", self._earlier, self._recall))
+            case "ctrl+v":
+                await self._add_image(None)
             case "ctrl+d" if not self.text:
                 return False
-            case "ctrl+c" if not self.selected_text:
+            case "ctrl+c" | "ctrl+x" if not self.selected_text:
                 return False
-            case _ if key in _EDITING and not key.startswith("page"):
+            case _ if key in _EDITING:
                 await self.run_action(_EDITING[key])
                 self._fit()
             case _:
                 return False
         return True
 
-    def on_click(self) -> None:
-        self.chat.prompt.arm(False)
+    def suggest(self) -> None:
+        if mention := self._mention():
+            self.menu.offer(self.files.choices(self.chat, mention[1]))
+        else:
+            self.menu.offer(command_choices(self.chat, self.text))
 
-    def on_resize(self) -> None:
-        self.styles.height = min(self.wrapped_document.height, MAX_HEIGHT)
-
-    def _fit(self) -> None:
-        self.menu.offer(completions(self.chat, self.text))
-        self.on_resize()
+    def complete(self, *, send: bool) -> None:
+        """Take the menu's choice. With `send`, also send it if nothing is left to say."""
+        if (choice := self.menu.current) is None:
+            return
+        if mention := self._mention():
+            whole = choice.value.strip() == mention[0] and self.cursor_at_end_of_text
+            if not (whole and send):
+                start = self.cursor_location[0], mention.start()
+                self.selection = self.selection._replace(start=start)
+                self.type(choice.value)
+        else:
+            # A half-typed argument is only completed: `/stop a1` must not stop a10.
+            needs_nothing = " " not in self.text and not re.match(r"\S+ [^\[]", choice.label)
+            whole = needs_nothing or self.text.endswith(" ") or choice.value.strip() == self.text
+            self.write(choice.value.strip() if send and whole else choice.value)
+        if send and whole:
+            self.submit()
 
     def clear_draft(self) -> None:
         """Empty the composer. The Up key brings the text back."""
         self._sent.add(self.message)
         self.write("")
 
-    def _recall(self, back: int) -> None:
-        if (text := self._sent.step(back, self.message)) is not None:
+    def on_click(self) -> None:
+        self.chat.picker.cancel()
+        self.chat.prompt.arm(False)
+
+    def on_resize(self) -> None:
+        self.styles.height = min(self.wrapped_document.height, MAX_HEIGHT)
+
+    def _fit(self) -> None:
+        self.suggest()
+        self.on_resize()
+
+    def _mention(self) -> re.Match[str] | None:
+        row, column = self.cursor_location
+        return MENTION.search(self.document[row], max(0, column - 201), column)
+
+    def _recall(self, text: str | None) -> None:
+        if text is not None:
             self.write(text)
             self.menu.offer([])  # it would take the next Up
 
-    def _type(self, text: str) -> None:
-        self.replace(text, *self.selection, maintain_selection_offset=False)
-        self._fit()
+    def _earlier(self, query: str) -> list[Choice]:
+        return [Choice(text, one_line(text, 250)) for text in self._sent.search(query)]
+
+    async def _add_image(self, file: Path | None) -> None:
+        """Keys wait for this, so that an Enter straight after it sends the image too."""
+        from agentcli.tui import images
+
+        with self.chat.reporting():
+            image = await asyncio.to_thread(images.read, file)
+            label = f"[image {len(self._images) + 1}]"
+            self._images[label] = image
+            self.type(f"{label} ")
 
     def _folded(self, text: str) -> str:
         lines = text.count("\n") + (not text.endswith("\n"))

@@ -13,12 +13,24 @@ _KITTY_KEYS = re.compile(r"\x1b\[>\d+u")
 
 
 class Terminal(LinuxDriver):
+    _lent = False  # to an editor; the writing thread has stopped, and its queue would fill
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         # Textual draws on standard error, which the person may have sent to a file.
         self._file = cast(Any, _Output(cast(IO[str], sys.__stdout__)))
 
+    def suspend_application_mode(self) -> None:
+        super().suspend_application_mode()
+        self._lent = True
+
+    def resume_application_mode(self) -> None:
+        self._lent = False
+        super().resume_application_mode()
+
     def write(self, data: str) -> None:
+        if self._lent:
+            return
         # Shift+Enter needs only the first level of Kitty's keyboard protocol. The level that
         # reports every key loses text from input methods in some terminals.
         super().write("\x1b[>1u" if _KITTY_KEYS.fullmatch(data) else data)

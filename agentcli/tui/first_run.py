@@ -128,8 +128,10 @@ class Chooser(Canvas, can_focus=True):
         event.stop()
         self.redraw()
 
-    def on_click(self, event: events.Click) -> None:
-        if event.y < len(self._choice_at) and (number := self._choice_at[event.y]) >= 0:
+    def clicked(self, x: int, y: int) -> None:
+        if y < len(self._choice_at) and (number := self._choice_at[y]) >= 0:
+            if number == self._cursor:
+                self._choices()[number][2]()
             self._cursor = number
             self.redraw()
 

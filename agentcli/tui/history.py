@@ -27,8 +27,14 @@ class History:
         if self._entries[-1:] == [text]:
             return
         self._entries.append(text)
-        if len(text) <= MAX_SAVED and not any(map(provider_of_key, _TOKEN.findall(text))):
+        secret = text.startswith("/login ") or any(map(provider_of_key, _TOKEN.findall(text)))
+        if len(text) <= MAX_SAVED and not secret:
             self._write([text], "a")
+
+    def search(self, query: str) -> list[str]:
+        """Those that have every word of the query, the newest first."""
+        words, entries = query.casefold().split(), dict.fromkeys(reversed(self._entries))
+        return [text for text in entries if all(word in text.casefold() for word in words)]
 
     def step(self, back: int, current: str) -> str | None:
         """The entry that many steps back or forward, where the newest is the unsent draft."""

@@ -2,10 +2,11 @@
 
 from textual.strip import Strip
 
-from agentcli.events import Notice, NoticeKind
-from agentcli.text import money, one_line
+from agentcli.events import Notice, NoticeKind, Status
+from agentcli.text import one_line
 from agentcli.tui import labels
-from agentcli.tui.lines import BOLD, PLAIN, Span, fit
+from agentcli.tui.actions import offer_actions
+from agentcli.tui.lines import BOLD, PLAIN, Span, fit, wrap
 from agentcli.tui.listing import Listing
 from agentcli.tui.themes import Palette
 
@@ -16,7 +17,7 @@ _ORDER = [NoticeKind.ALERT, NoticeKind.CAP, NoticeKind.RESULT]
 
 class Inbox(Listing[Entry]):
     TITLE = "Inbox"
-    HINT = "Enter open · Esc back"
+    HINT = "Enter open · Space actions · Del read"
     EMPTY = "Nothing needs you."
 
     def keys(self) -> list[Entry]:
@@ -28,48 +29,55 @@ class Inbox(Listing[Entry]):
         unread = self.chat.board.unread
         return [(f"{unread} new", palette.warning + BOLD)] if unread else []
 
-    def row(self, key: Entry, width: int, palette: Palette) -> Strip:
-        board = self.chat.board
+    def lines(self, key: Entry, width: int, palette: Palette, roomy: bool) -> list[Strip]:
+        board, right = self.chat.board, []
         if key[0]:
             question = board.questions[key[1]]
             text = f"{question.title}: {question.subject}" if question.subject else question.title
-            asker = labels.short_name(board.runs[question.run])
-            return fit(width, [("? ", palette.warning + BOLD), (f"{asker} {text[:width]}", BOLD)])
-        notice = board.notices[key[1]]
-        run = board.runs[notice.run]
-        if notice.kind is NoticeKind.ALERT:
-            mark = "! ", palette.error if notice.severity == "critical" else palette.warning
-        elif notice.kind is NoticeKind.CAP:
-            mark = "$ ", palette.warning
-        elif notice.severity == "info":
-            mark = "✓ ", palette.success
+            run, mark, style = question.run, ("? ", palette.warning + BOLD), BOLD
         else:
-            mark = "✗ ", palette.error
-        text = f"{labels.short_name(run)} {one_line(notice.text, width)}"
-        right = [(f"×{notice.count} ", palette.muted)] if notice.count > 1 else []
-        right += [] if notice.read else [("•", palette.accent)]
-        return fit(width, [mark, (text, palette.muted if notice.read else PLAIN)], right)
+            notice = board.notices[key[1]]
+            run, text, mark = notice.run, notice.text, _mark(notice, palette)
+            style = palette.muted if notice.read else PLAIN
+            right += [(f"×{notice.count} ", palette.muted)] if notice.count > 1 else []
+            right += [] if notice.read else [("•", palette.accent)]
+            roomy = roomy and notice.kind is not NoticeKind.RESULT and not notice.read
+        text = f"{labels.short_name(board.runs[run])} {one_line(text, 2 * width)}"
+        room = width - 3 - sum(len(words) for words, _ in right)
+        first = wrap([(text, style)], room)[0].text if roomy else text
+        rest = [fit(width, [(f"  {text[len(first) :].strip()}", style)])] if first != text else []
+        return [fit(width, [mark, (first, style)], right), *rest]
 
     def choose(self, key: Entry) -> None:
         chat = self.chat
         if not key[0]:
             notice = chat.board.notices[key[1]]
-            chat.view(notice.run)
-            if notice.kind is NoticeKind.CAP and not chat.board.runs[notice.run].status.live:
-                self.run_worker(self._offer_top_up(notice), exclusive=True)
+            chat.views.open(notice.run)
+            capped = chat.board.runs[notice.run].status is Status.BUDGET_EXCEEDED
+            if notice.kind is NoticeKind.CAP and capped:
+                chat.submit(f"/topup {notice.run}")
         elif question := chat.board.questions.get(key[1]):
             chat.focus_pane(chat.composer)
             chat.prompt.show(question)
             chat.prompt.arm(True)
 
-    async def _offer_top_up(self, notice: Notice) -> None:
-        chat = self.chat
-        run, extra = chat.board.runs[notice.run], chat.session.config.limits.max_cost
-        extra = min(extra, run.max_cost)
-        title = f"Let {labels.name(run)} go on with up to {money(extra)} more?"
-        if await chat.prompt.confirm(title, notice.text, "", at_once=True):
-            with chat.reporting():
-                chat.session.continue_run(run.id, extra)
+    def press_on(self, key: Entry, name: str) -> bool:
+        board = self.chat.board
+        entry = board.questions.get(key[1]) if key[0] else board.notices[key[1]]
+        if name == "space" and entry:
+            offer_actions(self.chat, board.runs[entry.run])
+        elif name in ("delete", "backspace") and not key[0]:
+            self.move(1)
+            self.chat.session.mark_read(key[1])
+        return name in ("space", "delete", "backspace")
+
+
+def _mark(notice: Notice, palette: Palette) -> Span:
+    if notice.kind is NoticeKind.ALERT:
+        return ("‼ ", palette.error) if notice.severity == "critical" else ("! ", palette.warning)
+    if notice.kind is NoticeKind.CAP:
+        return "$ ", palette.warning
+    return ("✓ ", palette.success) if notice.severity == "info" else ("✗ ", palette.error)
 
 
 def _urgency(notice: Notice) -> tuple[bool, int, bool, float]:

@@ -8,45 +8,56 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from textual import events
 
-from agentcli.events import ROOT
-from agentcli.tui.commands import show_help
+from agentcli.tui.commands import run_command
 from agentcli.tui.listing import Listing
+from agentcli.tui.opening import LEAVING, leave
+from agentcli.tui.sending import SHELL
 
 if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
 
-AGAIN = 2.0  # seconds within which a second Ctrl+C quits
+Action = Callable[["ChatApp"], object]
 
 
 async def route(app: ChatApp, event: events.Key | events.Paste) -> bool:
-    """Offer it to the prompt, the pane with the focus, and then the app. False if none took it."""
-    if app.prompt.take(event):
-        return True
-    if isinstance(event, events.Paste) or event.key != "shift+tab":
-        app.status.settle_mode()
-    pane = app.focused
-    if isinstance(event, events.Paste) or event.is_printable or pane is None:
-        app.focus_pane(pane := app.composer)
+    """Offer it to the picker, the prompt, the pane with the focus, and then the app."""
+    app.prompt.last_key = time.monotonic()
     if isinstance(event, events.Paste):
-        app.composer.paste(event.text)
+        name, text = "paste", event.text
+    else:
+        name, text = event.key, event.character or "" if event.is_printable else ""
+    if app.picker.pick:
+        app.picker.press(name, text)
         return True
-    if pane.press(event.key) if isinstance(pane, Listing) else await app.composer.press(event):
+    if app.prompt.take(name, text):
         return True
-    if action := KEYS.get(event.key):
-        action(app)
+    if name != "shift+tab":
+        app.status.settle_mode()
+    if isinstance(app.focused, Listing) and app.focused.press(name):
+        return True
+    if text or app.focused is None:
+        app.focus_pane(app.composer)
+    if isinstance(event, events.Paste):
+        await app.composer.paste(text)
+        return True
+    return (app.focused is app.composer and await app.composer.press(event)) or press(app, name)
+
+
+def press(app: ChatApp, name: str) -> bool:
+    if action := KEYS.get(name):
+        app.attempt(lambda: action(app))
     return action is not None
 
 
 def escape(app: ChatApp) -> None:
     if app.focused is not app.composer:
         app.focus_pane(app.composer)
-    elif app.board.thread.run_id != ROOT:
-        app.go_up()
-    elif app.board.busy:
+    elif not (app.workers.cancel_group(app, SHELL) or app.views.up()) and app.board.busy:
         app.session.interrupt()
 
 
@@ -55,16 +66,18 @@ def cancel(app: ChatApp) -> None:
     if selected := app.screen.get_selected_text():
         app.copy_to_clipboard(selected)
         app.screen.clear_selection()
-        app.status.flash("Copied", AGAIN)
+        app.status.flash("Copied")
     elif app.composer.text:
         app.composer.clear_draft()
-    elif app.leaving or time.monotonic() < app.quits_until:
-        app.leave()
-    else:
-        app.quits_until = time.monotonic() + AGAIN
-        if app.board.busy:
-            app.session.interrupt()
-        app.status.flash("Press Ctrl+C again to quit", AGAIN)
+    elif any(w.group == LEAVING for w in app.workers) or app.status.again("Ctrl+C", "quit"):
+        leave(app)
+    elif not app.workers.cancel_group(app, SHELL) and app.board.busy:
+        app.session.interrupt()
+
+
+def stop_all(app: ChatApp) -> None:
+    if (app.board.busy or app.board.live_subagents()) and app.status.again("Ctrl+X", "stop all"):
+        app.session.stop_all()
 
 
 def next_pane(app: ChatApp) -> None:
@@ -76,23 +89,33 @@ def next_pane(app: ChatApp) -> None:
         app.focus_pane(panes[here + 1])
 
 
-def next_mode(app: ChatApp) -> None:
-    if app.ready:
-        app.status.next_mode()
-
-
 def unfold(app: ChatApp) -> None:
     app.board.thread.toggle_folds()
     app.transcript.redraw()
 
 
-KEYS: dict[str, Callable[[ChatApp], None]] = {
+def _command(text: str) -> Action:
+    return lambda app: app.ready and run_command(app, text)
+
+
+def _later(module: str, function: str) -> Action:
+    """For what the first frame does not need."""
+    return lambda app: getattr(import_module(f"agentcli.tui.{module}"), function)(app)
+
+
+KEYS: dict[str, Action] = {
     "escape": escape,
     "ctrl+c": cancel,
-    "ctrl+d": lambda app: app.leave(),
+    "ctrl+d": leave,
+    "ctrl+x": stop_all,
     "tab": next_pane,
-    "shift+tab": next_mode,
-    "f1": lambda app: show_help(app, ""),
+    "shift+tab": lambda app: app.status.next_mode() if app.ready else None,
+    "f1": lambda app: run_command(app, "/help"),
+    "f5": _command("/continue all"),
+    "ctrl+t": _command("/timeline"),
+    "ctrl+f": _later("search", "search"),
+    "ctrl+g": _later("editor", "edit_draft"),
+    "ctrl+p": _later("command_palette", "show_palette"),
     "ctrl+o": unfold,
     "pageup": lambda app: app.transcript.scroll_pages(-1),
     "pagedown": lambda app: app.transcript.scroll_pages(1),

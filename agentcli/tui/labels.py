@@ -1,8 +1,9 @@
 """How a run is named and summed up, the same in every part of the screen."""
 
 import time
+from pathlib import Path
 
-from agentcli.events import ROOT, RunInfo, Status
+from agentcli.events import ROOT, RunInfo, RunKind, Spend, Status
 from agentcli.text import count, duration, money
 from agentcli.tui.lines import Span
 from agentcli.tui.themes import Palette
@@ -37,6 +38,28 @@ def mark(run: RunInfo, palette: Palette) -> Span:
     return f"{symbol} ", styles.get(symbol, palette.muted)
 
 
+def your_turn(run: RunInfo) -> bool:
+    return run.status is Status.WAITING and run.activity == "your turn"
+
+
+def at_work(run: RunInfo) -> bool:
+    return run.status.live and run.status is not Status.SLEEPING and not your_turn(run)
+
+
+def has_clock(run: RunInfo) -> bool:
+    """Whether what is shown of it changes by the second."""
+    return run.status.live and bool(run.ticking_since or run.wake_at or run.id == ROOT)
+
+
+def cost(spend: Spend, places: int = 2) -> str:
+    return "$?" if spend.unpriced else money(spend, places)
+
+
+def place(path: Path) -> str:
+    home = Path.home()
+    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
+
+
 def state(run: RunInfo) -> str:
     if run.status is Status.SLEEPING and run.wake_at:
         return f"wakes in {duration(max(0, run.wake_at - time.time()))}"
@@ -58,6 +81,8 @@ def invitation(run: RunInfo | None) -> str:
     """What writing in the composer would do."""
     if run is None or run.id == ROOT:
         return "Write to steer the next step" if run and run.status.live else ""
+    if run.kind is RunKind.SUBTASK and run.status.live:
+        return f"Write to {run.id}. /done finishes this subtask"
     return f"Write to {'steer' if run.status.live else 'continue'} {run.id}"
 
 

@@ -15,6 +15,8 @@ Span = tuple[str, Style]
 PLAIN = Style()
 BOLD = Style(bold=True)
 ITALIC = Style(italic=True)
+REVERSE = Style(reverse=True)
+STRUCK = Style(strike=True)
 BLANK = Strip([], 0)
 
 _WORD = re.compile(r"[^ ]+ ?| +")
@@ -39,6 +41,11 @@ def wrap(spans: Iterable[Span], width: int, *, words: bool = True) -> list[Strip
     """Break at spaces or, for code, at the edge. Nothing is cut off."""
     width = max(width, 2)
     return [row for segments in _split(spans) for row in _wrap_line(segments, width, words)]
+
+
+def code_height(text: str, width: int) -> int:
+    """How many lines `wrap` makes of one line of printable code."""
+    return 1 if cell_len(text) <= width else sum(1 for _ in _row_lengths(text, width, False))
 
 
 def indent(rows: Iterable[Strip], first: Span, rest: Span | None = None) -> list[Strip]:

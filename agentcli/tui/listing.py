@@ -1,4 +1,4 @@
-"""A heading over a list with a cursor. Only the rows in view are drawn."""
+"""A heading over a list with a cursor. Only the items in view are drawn."""
 
 from typing import ClassVar, Generic, TypeVar
 
@@ -11,6 +11,8 @@ from agentcli.tui.themes import Palette
 
 Key = TypeVar("Key")
 
+RIGHT_BUTTON = 3
+
 
 class Listing(Canvas, Generic[Key], can_focus=True):
     FOCUS_ON_CLICK = False
@@ -22,6 +24,7 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         super().__init__()
         self.cursor: Key | None = None  # a key, so that it stays on its item as others arrive
         self._keys: list[Key] = []
+        self._drawn: list[Key] = []  # for each line under the heading
 
     def keys(self) -> list[Key]:
         raise NotImplementedError
@@ -29,10 +32,15 @@ class Listing(Canvas, Generic[Key], can_focus=True):
     def tally(self, palette: Palette) -> list[Span]:
         raise NotImplementedError
 
-    def row(self, key: Key, width: int, palette: Palette) -> Strip:
+    def lines(self, key: Key, width: int, palette: Palette, roomy: bool) -> list[Strip]:
+        """One line, or up to two where it is `roomy`."""
         raise NotImplementedError
 
     def choose(self, key: Key) -> None:
+        raise NotImplementedError
+
+    def press_on(self, key: Key, name: str) -> bool:
+        """Whether this key of the keyboard means anything for the item under the cursor."""
         raise NotImplementedError
 
     @property
@@ -44,12 +52,12 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         keys = self._list()
         self._top = max(0, min(self._top, len(keys) - self._room))
         title = self.TITLE, BOLD + palette.accent if self.has_focus else BOLD
-        rows = [fit(width, [title], self.tally(palette))]
+        rows, self._drawn = [fit(width, [title], self.tally(palette))], []
         for key in keys[self._top : self._top + self._room]:
-            row = self.row(key, width, palette)
-            if self.has_focus and key == self.cursor:
-                [row] = shade([row], width, palette.selection + BOLD)
-            rows.append(row)
+            lines = self.lines(key, width, palette, 2 * len(keys) <= self._room + 1)
+            chosen = self.has_focus and key == self.cursor
+            rows += shade(lines, width, palette.selection + BOLD) if chosen else lines
+            self._drawn += [key] * len(lines)
         if not keys:
             return [*rows, line((self.EMPTY, palette.muted))]
         below = len(keys) - self._top - self._room
@@ -58,9 +66,10 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         return [*rows, fit(width, [(hint, palette.muted)], [(more, palette.muted)])]
 
     def _list(self) -> list[Key]:
+        place = self._keys.index(self.cursor) if self.cursor in self._keys else 0
         self._keys = self.keys()
         if self.cursor not in self._keys:
-            self.cursor = self._keys[0] if self._keys else None
+            self.cursor = self._keys[min(place, len(self._keys) - 1)] if self._keys else None
         return self._keys
 
     def move(self, step: int) -> None:
@@ -70,19 +79,27 @@ class Listing(Canvas, Generic[Key], can_focus=True):
             self._top = max(index + 1 - self._room, min(self._top, index))
             self.redraw()
 
-    def press(self, key: str) -> bool:
+    def press(self, name: str) -> bool:
         self._list()
         steps = {"up": -1, "down": 1, "home": -len(self._keys), "end": len(self._keys)}
-        if key in steps:
-            self.move(steps[key])
-        elif key == "enter" and self.cursor is not None:
+        if self.cursor is None:
+            return False
+        if name in steps:
+            self.move(steps[name])
+        elif name == "enter":
             self.choose(self.cursor)
-        return key in (*steps, "enter")
+        return name in (*steps, "enter") or self.press_on(self.cursor, name)
 
     def on_click(self, event: events.Click) -> None:
-        if 0 < event.y <= min(self._room, len(self._keys) - self._top):
-            self.cursor = self._keys[self._top + event.y - 1]
-            self.choose(self.cursor)
+        if 0 < event.y <= len(self._drawn):
+            self.cursor = self._drawn[event.y - 1]
+            if event.button == RIGHT_BUTTON:
+                event.prevent_default()
+                self.press_on(self.cursor, "space")
+
+    def clicked(self, x: int, y: int) -> None:
+        if 0 < y <= len(self._drawn):
+            self.choose(self._drawn[y - 1])
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         self.redraw()

@@ -9,12 +9,12 @@ from textual.strip import Strip
 
 from agentcli.text import plain
 from agentcli.tui.code import code_lines
-from agentcli.tui.lines import BLANK, BOLD, ITALIC, PLAIN, Span, indent, line, wrap
+from agentcli.tui.lines import BLANK, BOLD, ITALIC, PLAIN, STRUCK, Span, indent, line, wrap
 from agentcli.tui.themes import Palette
 
 # HTML and link definitions stay as text: a reader should miss nothing that the model wrote.
 _PARSER = MarkdownIt("js-default", {"maxNesting": 10_000}).disable("reference")
-_EMPHASIS = {"strong": BOLD, "em": ITALIC, "s": Style(strike=True)}
+_EMPHASIS = {"strong": BOLD, "em": ITALIC, "s": STRUCK}
 
 
 class Markdown:

@@ -1,33 +1,140 @@
-"""From the first frame to an open session: imports, folder trust and the first run."""
+"""Opening, changing and leaving sessions: imports, folder trust and the first run."""
 
 from __future__ import annotations
 
 import asyncio
+import gc
 import time
+from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentcli.config.home import project_root
 from agentcli.config.load import remember
+from agentcli.config.options import Options
 from agentcli.config.trust import trust, untrusted
-from agentcli.errors import NoModelError
+from agentcli.errors import AgentError, NoModelError
+from agentcli.events import ROOT, RunChanged
+from agentcli.text import count
+from agentcli.tui import labels
+from agentcli.tui.board import Board
+from agentcli.tui.completion import Files
 from agentcli.tui.prompt import PAUSE
+from agentcli.tui.sending import SHELL
 
 if TYPE_CHECKING:
     from agentcli.runtime.session import Session
+    from agentcli.store.database import SessionRow
     from agentcli.tui.app import ChatApp
 
+LEAVING = "leaving"  # the group of the worker that asks before agents are stopped
 
-async def open_session(app: ChatApp) -> Session | None:
-    """None when the person leaves the first-run screen without choosing."""
-    # In a thread, so that the composer keeps echoing.
+
+async def begin(app: ChatApp) -> None:
+    # In threads, so that the composer keeps echoing.
     await asyncio.to_thread(import_module, "agentcli.runtime.session")
+    try:
+        session = await _open(app, app.options)
+    except AgentError as error:
+        app.failure, session = error, None
+    if session is None:
+        app.exit()
+        return
+    await _attach(app, session)
+    if app.composer.text.endswith("\n"):
+        # An Enter typed before the screen opened reaches it as a line feed.
+        app.composer.submit()
+    _send_early(app)
+    await asyncio.to_thread(import_module, "agentcli.tui.markdown")
+    gc.freeze()
+
+
+def switch(app: ChatApp, options: Options) -> None:
+    """Go to another session. If that cannot be opened, this one goes on."""
+
+    async def change() -> None:
+        try:
+            if session := await _open(app, options):
+                app.workers.cancel_group(app, SHELL)
+                old, app.session = app.session, session
+                try:
+                    await old.close()
+                finally:
+                    app.board, app.composer.files = Board(), Files()
+                    await _attach(app, session)
+        finally:
+            _send_early(app)
+
+    def start() -> None:
+        app.ready = False
+        app.attempt(change)
+
+    _after_asking(app, "Leave this session", start)
+
+
+def leave(app: ChatApp) -> None:
+    """Asked for twice, it needs no answer."""
+    if any(worker.group == LEAVING for worker in app.workers):
+        app.exit()
+        return
+    _after_asking(app, "Quit", app.exit)
+
+
+async def stored_sessions() -> list[SessionRow]:
+    from agentcli.store.database import Store
+
+    store = await Store.open()
+    try:
+        return await store.sessions()
+    finally:
+        await store.close()
+
+
+def _after_asking(app: ChatApp, verb: str, then: Callable[[], None]) -> None:
+    if not (live := app.board.live_subagents()):
+        then()
+        return
+
+    async def ask() -> None:
+        title = f"{verb} and stop {count(len(live), 'running agent')}?"
+        subject = "\n".join(f"{labels.name(run)}: {run.title}" for run in live)
+        reason = "What they have done is saved, and they can go on when you resume."
+        if await app.prompt.confirm(title, subject, reason):
+            then()
+
+    app.attempt(ask, LEAVING)
+
+
+async def _attach(app: ChatApp, session: Session) -> None:
+    app.session, board = session, app.board
+    for run in session.runs():
+        board.apply(RunChanged(run))
+    board.notices.update((notice.id, notice) for notice in session.notices())
+    said = board.main.blocks
+    board.main.load(await session.transcript(ROOT), "")
+    board.main.blocks += said
+    session.subscribe(app.receive)
+    session.start()
+
+
+def _send_early(app: ChatApp) -> None:
+    early, app.early, app.ready = app.early, [], True
+    for text in early:
+        app.submit(text)
+    app.composer.suggest()
+    app.changed()
+
+
+async def _open(app: ChatApp, options: Options) -> Session | None:
+    """None when the person leaves the first-run screen without choosing."""
     from agentcli.runtime.session import Session
 
-    await _ask_for_trust(app)
+    if not options.trust:
+        await _ask_for_trust(app, await _folder_of(options))
     while True:
         try:
-            return await Session.open(app.options, interactive=True)
+            return await Session.open(options, interactive=True)
         except NoModelError:
             from agentcli.tui.first_run import FirstRun
 
@@ -38,13 +145,18 @@ async def open_session(app: ChatApp) -> Session | None:
             remember(settings)
 
 
-async def warm_up() -> None:
-    await asyncio.to_thread(import_module, "agentcli.tui.markdown")
+async def _folder_of(options: Options) -> Path:
+    """A resumed session goes on in its own folder, wherever it is resumed from."""
+    if options.resume:
+        prefix = options.resume.strip().lower()
+        found = [Path(row.folder) for row in await stored_sessions() if row.id.startswith(prefix)]
+        if len(found) == 1 and found[0].is_dir():
+            return found[0]
+    return options.folder
 
 
-async def _ask_for_trust(app: ChatApp) -> None:
-    folder = app.options.folder
-    if app.options.trust or not (wishes := untrusted(folder)):
+async def _ask_for_trust(app: ChatApp, folder: Path) -> None:
+    if not (wishes := untrusted(folder)):
         return
     subject = f"{project_root(folder)} asks for:\n" + "\n".join(f"  {wish}" for wish in wishes)
     reason = "These can run commands or send your code elsewhere. Without trust they are left out."
@@ -53,4 +165,4 @@ async def _ask_for_trust(app: ChatApp) -> None:
     if trusted and untrusted(folder) == wishes:
         trust(folder)
     elif trusted:
-        await _ask_for_trust(app)
+        await _ask_for_trust(app, folder)

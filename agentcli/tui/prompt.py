@@ -5,44 +5,46 @@ It never has Textual's focus. It is offered each key first, and takes one only w
 
 import asyncio
 import time
-from enum import Enum, auto
+from functools import partial
 
-from textual import events
 from textual.strip import Strip
 from textual.timer import Timer
 
 from agentcli.events import Answer, Question, QuestionKind
 from agentcli.text import count, one_line
 from agentcli.tui import labels
+from agentcli.tui.buttons import button_lines, clickable, key
 from agentcli.tui.canvas import Sheet
-from agentcli.tui.lines import BLANK, BOLD, PLAIN, Span, hang, line, wrap
-from agentcli.tui.questions import question_lines, rule_lines
+from agentcli.tui.forms import Approval, Form, Query
+from agentcli.tui.lazy import joined
+from agentcli.tui.lines import BLANK, BOLD, PLAIN, line, wrap
 from agentcli.tui.themes import Palette
 
 PAUSE = 0.5  # seconds without a key before the prompt may take the keyboard
-
-
-class Step(Enum):
-    CHOOSE = auto()
-    WRITE = auto()  # the reason for a refusal, or a reply
-    RULE = auto()  # confirm the rule that "always" would save
+HOLD = 0.6  # seconds for which `y` waits, in case it is the start of "you missed a case"
 
 
 class Prompt(Sheet):
     def __init__(self) -> None:
         super().__init__()
-        self.question: Question | None = None
         self.armed = False  # it has the keyboard
         self.last_key = 0.0
-        self._step, self._written, self._top, self._page = Step.CHOOSE, "", 0, 1
+        self._form: Form | None = None
+        self._page = 1
         self._own: dict[int, tuple[Question, asyncio.Future[bool]]] = {}
-        self._body: tuple[tuple[int, Palette] | None, list[Strip]] = None, []
         self._timer: Timer | None = None
+        self._held: tuple[str, Answer, Timer] | None = None
 
-    async def confirm(self, title: str, subject: str, reason: str, *, at_once: bool) -> bool:
+    @property
+    def question(self) -> Question | None:
+        return self._form.question if self._form else None
+
+    async def confirm(
+        self, title: str, subject: str, reason: str = "", *, diff: str = "", at_once: bool = True
+    ) -> bool:
         """Ask a question of the app's own, ahead of those of the runs."""
         number = min(self._own, default=0) - 1
-        question = Question(number, "", QuestionKind.LIMIT, title, subject, reason)
+        question = Question(number, "", QuestionKind.LIMIT, title, subject, reason, diff)
         answer = asyncio.get_running_loop().create_future()
         self._own[number] = question, answer
         self.show(question)
@@ -52,7 +54,7 @@ class Prompt(Sheet):
             return bool(await answer)
         finally:
             del self._own[number]
-            self.sync()
+            self.chat.changed()
 
     def sync(self) -> None:
         """Stay on the present question while it is open, then go to the oldest."""
@@ -68,16 +70,15 @@ class Prompt(Sheet):
         if self.armed:
             # A key already on its way was meant for the question that has just gone.
             self.last_key = time.monotonic()
-        self.question = question
-        text = question is not None and question.kind is QuestionKind.TEXT
-        self._step, self._written, self._top = Step.WRITE if text else Step.CHOOSE, "", 0
-        self._body = None, []
+        self._form, self._top = self._form_of(question) if question else None, 0
         self.arm(False)
         self.arm_when_quiet()
 
     def arm(self, armed: bool) -> None:
-        self.armed = armed and self.question is not None
-        self.chat.composer.read_only = self.armed  # which hides its cursor
+        self._let_go()
+        picking = self.chat.picker.pick is not None
+        self.armed = armed and self.question is not None and not picking
+        self.chat.composer.read_only = self.armed or picking  # which hides its cursor
         self.redraw()
 
     def arm_when_quiet(self) -> None:
@@ -91,91 +92,87 @@ class Prompt(Sheet):
         elif self.screen.focused in (composer, None) and not composer.text:
             self.arm(True)
 
-    def take(self, event: events.Key | events.Paste) -> bool:
+    def take(self, name: str, text: str) -> bool:
         """Whether this key or paste was for the prompt."""
-        self.last_key = time.monotonic()
-        if isinstance(event, events.Paste):
-            key, text = "paste", event.text
-        else:
-            key, text = event.key, event.character or "" if event.is_printable else ""
-        taken = self.armed and self.question is not None and self._press(self.question, key, text)
-        if self.armed and not taken and text:
+        form = self._form
+        taken = bool(self.armed and form and self._press(form, name, text))
+        if self.armed and form and not taken and text:
+            begun = self._let_go() + form.give_back()
             self.arm(False)
+            self.chat.composer.type(begun)
         self.arm_when_quiet()
         self.redraw()
         return taken
 
-    def _press(self, question: Question, key: str, text: str) -> bool:
-        replying = question.kind is QuestionKind.TEXT
+    def act(self, action: str) -> None:
+        self.clicked(0, 0)
+        if form := self._form:
+            answer = form.answer_of(action)
+            form.finish(answer) if answer else self._press(form, action, "")
+        self.redraw()
+
+    def clicked(self, x: int, y: int) -> None:
+        self.chat.focus_pane(self.chat.composer)
+        if not self.armed:
+            self.arm(True)
+
+    def _press(self, form: Form, name: str, text: str) -> bool:
         scroll = {"up": -1, "down": 1, "pageup": -self._page, "pagedown": self._page}
-        match self._step, key.lower():
-            case _, name if name in scroll:
-                self._top += scroll[name]
-            case Step.CHOOSE, "y":
-                self._answer(question, Answer(True))
-            case Step.CHOOSE, "n" if question.kind is QuestionKind.LIMIT:
-                self._answer(question, Answer(False))
-            case Step.CHOOSE, "escape" if question.id < 0:
-                self._answer(question, Answer(False))
-            case Step.CHOOSE, "n":
-                self._step = Step.WRITE
-            case Step.CHOOSE, "a" if question.rules:
-                self._step, self._written, self._top = Step.RULE, text, 0
-            case Step.RULE, "enter":
-                self._answer(question, Answer(True, save_rules=True))
-            case Step.RULE, _ if text:
-                # It was the start of a message after all, such as "add a test".
-                self.chat.composer.paste(self._written)
-                self._step, self._written = Step.CHOOSE, ""
-                return False
-            case Step.RULE | Step.WRITE, "escape" if not replying:
-                self._step, self._written = Step.CHOOSE, ""
-            case Step.WRITE, "enter" if self._written.strip() or not replying:
-                options = {str(n): option for n, option in enumerate(question.options, 1)}
-                written = self._written.strip()
-                self._answer(question, Answer(replying, options.get(written, written)))
-            case Step.WRITE, "backspace":
-                self._written = self._written[:-1]
-            case Step.WRITE, _ if text:
-                self._written += text.replace("\r\n", "\n").replace("\r", "\n")
-            case _:
-                return False
+        scroll |= {"home": -self._top, "end": 1 << 30}
+        if self._held:
+            letter, held, _ = self._held
+            if name in ("escape", "backspace"):
+                self._let_go()
+            elif name == "enter" or text == letter:
+                form.finish(held)
+            return not text or text == letter
+        if text and (answer := form.answer_of(name.lower())):
+            self._held = text, answer, self.set_timer(HOLD, self._release)
+        elif not form.press(name, text):
+            self._top += scroll.get(name, 0)
+            return name in scroll
         return True
+
+    def _release(self) -> None:
+        if self._held and self._form:
+            self._form.finish(self._held[1])
+
+    def _let_go(self) -> str:
+        """Forget the letter that is held, and return it."""
+        if self._held is None:
+            return ""
+        (letter, _, timer), self._held = self._held, None
+        timer.stop()
+        return letter
+
+    def _form_of(self, question: Question) -> Form:
+        finish = partial(self._answer, question)
+        if question.kind is QuestionKind.SPAWN:
+            from agentcli.tui.spawn_form import SpawnApproval
+
+            return SpawnApproval(question, finish, self.chat.session.config)
+        forms = {QuestionKind.TOOL: Approval, QuestionKind.TEXT: Query}
+        return forms.get(question.kind, Form)(question, finish)
 
     def _answer(self, question: Question, answer: Answer) -> None:
         if question.id in self._own:
             self._own[question.id][1].set_result(answer.approved)
         else:
             self.chat.board.questions.pop(question.id, None)
-            self.chat.session.answer(question.id, answer)
+            self.chat.attempt(partial(self.chat.session.answer, question.id, answer))
         self.sync()
 
-    def on_click(self) -> None:
-        self.chat.focus_pane(self.chat.composer)
-        self.arm(True)
-
     def draw(self, width: int, palette: Palette) -> list[Strip]:
-        if (question := self.question) is None:
+        if (form := self._form) is None or self.chat.picker.pick:
             return []
-        board, inner = self.chat.board, width - 4
-        if self._body[0] != (inner, palette):
-            self._body = (inner, palette), question_lines(question, inner, palette)
-        body, foot = self._body[1], self._foot(question, inner, palette)
-        if self._step is Step.RULE:
-            body = [*rule_lines(question, inner, palette), BLANK, *body]
+        board, inner, question = self.chat.board, width - 4, form.question
+        body, foot = form.body(inner, palette), self._foot(form, inner, palette)
         asker = f"{labels.name(board.runs[question.run])} " if question.run in board.runs else ""
         title = one_line(asker + question.title, max(2, inner - 14))
         if title.endswith("…"):
-            body = wrap([(question.title, BOLD)], inner) + body
+            body = joined(wrap([(question.title, BOLD)], inner), body)
         room = max(2, self.app.size.height * 3 // 4 - 4 - len(foot))
-        self._page = max(1, room - 1)
-        self._top = max(0, min(self._top, len(body) - room))
-        below = len(body) - self._top - room
-        more = BLANK
-        if below > 0:
-            more = line((f"↓ {count(below, 'more line')} · PgDn", palette.warning + BOLD))
-        elif self._top:
-            more = line((f"↑ {count(self._top, 'line')} above · PgUp", palette.muted))
+        more = self._settle_view(form, len(body), room, palette)
         others = len(board.questions) - (question.id in board.questions)
         edge = palette.warning if self.armed else palette.border
         waiting = f" {others} more " if others else ""
@@ -191,26 +188,24 @@ class Prompt(Sheet):
             line((f"╰{'─' * (width - 2)}╯", edge)),
         ]
 
-    def _foot(self, question: Question, width: int, palette: Palette) -> list[Strip]:
-        def keys(*pairs: tuple[str, str]) -> list[Strip]:
-            spans: list[Span] = []
-            for key, meaning in pairs:
-                spans += [(key, palette.accent + BOLD), (f" {meaning}   ", PLAIN)]
-            return wrap(spans, width)
+    def _settle_view(self, form: Form, length: int, room: int, palette: Palette) -> Strip:
+        """Keep the scroll within the body, and say what is out of sight."""
+        if wanted := form.wanted:
+            self._top, form.wanted = min(max(self._top, wanted.stop - room), wanted.start), None
+        self._page = max(1, room - 1)
+        self._top = max(0, min(self._top, length - room))
+        if (below := length - self._top - room) > 0:
+            style = palette.warning + BOLD + clickable("pagedown")
+            return line((f"↓ {count(below, 'more line')} · PgDn", style))
+        above = f"↑ {count(self._top, 'line')} above · PgUp", palette.muted + clickable("pageup")
+        return line(above) if self._top else BLANK
 
-        if not self.armed:
-            writing = self.screen.focused in (self.chat.composer, None)
-            return keys(("Tab" if writing else "Esc, Tab", "to answer"))
-        if self._step is Step.RULE:
-            return keys(("Enter", "save and approve"), ("Esc", "back"))
-        if self._step is Step.WRITE:
-            replying = question.kind is QuestionKind.TEXT
-            label = ("Answer: " if replying else "Reason (optional): "), palette.muted
-            written = [(self._written[-1000:], PLAIN), ("▏", palette.accent)]
-            send = "send a number or your own words" if question.options else "send"
-            pairs = [("Enter", send)] if replying else [("Enter", "refuse"), ("Esc", "back")]
-            return hang(label, written, width)[-3:] + keys(*pairs)
-        if question.kind is QuestionKind.LIMIT:
-            return keys(("y", "yes"), ("n", "no"))
-        always = [("a", "always allow")] if question.rules else []
-        return keys(("y", "approve"), ("n", "refuse"), *always)
+    def _foot(self, form: Form, width: int, palette: Palette) -> list[Strip]:
+        if self._held:
+            letter, answer, _ = self._held
+            keys = [(letter, "yes…" if answer.approved else "no…", "enter"), key("Enter", "now")]
+            return button_lines([*keys, key("Esc", "wait")], width, palette)
+        if self.armed:
+            return form.foot(width, palette)
+        writing = self.screen.focused in (self.chat.composer, None)
+        return button_lines([("Tab" if writing else "Esc, Tab", "to answer", "")], width, palette)

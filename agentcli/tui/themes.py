@@ -6,7 +6,7 @@ import msgspec
 from rich.color import ColorParseError
 from rich.style import Style
 from textual.color import ColorParseError as TextualColorError
-from textual.theme import Theme
+from textual.theme import BUILTIN_THEMES, Theme
 
 from agentcli.config.check import checked, suggest
 from agentcli.config.files import read_yaml
@@ -15,6 +15,7 @@ from agentcli.config.schema import Section
 from agentcli.errors import UsageError
 
 DEFAULT = "dark"
+OWN = "default"  # as a colour: whatever the terminal has
 
 
 class Colors(Section, frozen=True):
@@ -55,33 +56,50 @@ class Palette:
         self.name = name
         self.base = Style(color=colors.text, bgcolor=colors.background)
         self.surface = Style(bgcolor=colors.surface)
-        self.selection = Style(bgcolor=colors.selection)
+        # The terminal's own colours are unknown, so these two must do without any.
+        self.selection = _or_else(Style(bgcolor=colors.selection), Style(reverse=True))
         self.added = Style(bgcolor=colors.added)
         self.removed = Style(bgcolor=colors.removed)
         self.border = Style(color=colors.border)
-        self.muted = Style(color=colors.muted)
+        self.muted = _or_else(Style(color=colors.muted), Style(dim=True))
         self.accent = Style(color=colors.accent)
         self.success = Style(color=colors.success)
         self.warning = Style(color=colors.warning)
         self.error = Style(color=colors.error)
         self.syntax = {k: Style(color=v) for k, v in msgspec.structs.asdict(file.syntax).items()}
+        named = {k: _for_textual(v) for k, v in msgspec.structs.asdict(colors).items()}
+        variables = {
+            "border-blurred": named["border"],
+            "text-muted": named["border" if colors.muted == OWN else "muted"],
+            "input-selection-background": named["selection"],
+        }
+        if own := colors.background == OWN:
+            variables = BUILTIN_THEMES["ansi-dark"].variables | variables
         self.theme = Theme(
             name=name,
             dark=file.dark,
-            primary=colors.accent,
-            foreground=colors.text,
-            background=colors.background,
-            surface=colors.surface,
-            success=colors.success,
-            warning=colors.warning,
-            error=colors.error,
-            variables={
-                "border-blurred": colors.border,
-                "text-muted": colors.muted,
-                "input-selection-background": colors.selection,
-            },
+            ansi=own,
+            primary=named["accent"],
+            foreground=named["text"],
+            background=named["background"],
+            surface=named["surface"],
+            panel=named["surface"],
+            success=named["success"],
+            warning=named["warning"],
+            error=named["error"],
+            variables=variables,
         )
         self.theme.to_color_system()  # refuses a colour that only Rich knows
+
+
+def _or_else(style: Style, otherwise: Style) -> Style:
+    color = style.color or style.bgcolor
+    return otherwise if color and color.is_default else style
+
+
+def _for_textual(color: str) -> str:
+    """A colour with a name is one of the terminal's sixteen."""
+    return f"ansi_{color}" if color.replace("_", "").isalpha() else color
 
 
 def theme_files() -> dict[str, Path]:
@@ -100,8 +118,8 @@ def load_palette(name: str) -> Palette:
     return _read(files[name])
 
 
-def built_in_palette() -> Palette:
-    return _read(_shipped() / f"{DEFAULT}.yaml")
+def built_in_palette(name: str = DEFAULT) -> Palette:
+    return _read(_shipped() / f"{name}.yaml")
 
 
 def _read(file: Path) -> Palette:

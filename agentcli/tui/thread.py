@@ -9,10 +9,10 @@ from agentcli.tui.blocks import Block, Call, Note, Reasoning, Reply, Report, Sai
 
 
 class Thread:
-    def __init__(self, run_id: str, runs: Mapping[str, RunInfo]) -> None:
-        self.run_id = run_id
+    def __init__(self, run_id: str, runs: Mapping[str, RunInfo], title: str = "") -> None:
+        self.run_id, self.title = run_id, title
         self.blocks: list[Block] = []  # only ever appended to, so that positions stay put
-        self.queued: list[str] = []  # written by the person, and not yet read by the run
+        self.own_commands: list[str] = []  # shown as they ran, and not yet read by the run
         self.top: tuple[int, int] | None = None  # block and line in view; None follows the end
         self.unfolded = False
         self._runs = runs
@@ -25,6 +25,8 @@ class Thread:
         return any(isinstance(block, Said) for block in self.blocks)
 
     def load(self, messages: Sequence[Message], streaming: str) -> None:
+        """Messages that arrived as events meanwhile are among these."""
+        self.blocks, self._calls, self._streams = [], {}, {}
         last = {run: message for message in messages for run in message.reports}
         for message in messages:
             # A run keeps only its latest result. An earlier one is shown as it was delivered.
@@ -67,8 +69,6 @@ class Thread:
                     self._streams.popitem()[1].finish("")
             case events.MessageAdded():
                 self._add_message(event.message)
-            case events.MessageQueued():
-                self.queued.append(event.text)
             case events.ToolProgressed() if event.call_id in self._calls:
                 self._calls[event.call_id].progress(event.text)
 
@@ -82,8 +82,6 @@ class Thread:
         reports = [self._runs[run] for run in message.reports if latest and run in self._runs]
         match message.role:
             case Role.USER:
-                if message.text in self.queued:
-                    self.queued.remove(message.text)
                 self.add(Said(message.text))
             case Role.ASSISTANT:
                 for reasoning, text in ((True, message.reasoning), (False, message.text)):
@@ -98,6 +96,10 @@ class Thread:
                     block.finish(message)
             case Role.SUMMARY:
                 self.add(Note(f"Earlier messages were summarised.\n{message.text}", keep=1))
+            case Role.NOTE if self.own_commands and f"\n$ {self.own_commands[0]}\n" in message.text:
+                del self.own_commands[0]
+            case Role.NOTE if message.summary:
+                self.add(Note(message.summary))
             case _ if not reports:
                 self.add(Note(message.text.removeprefix("[agentcli] "), keep=4))
         for run in reports:

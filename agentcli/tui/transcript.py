@@ -4,21 +4,21 @@ A position is a block and a line within it, never a distance from the top: that 
 height of every block, and would shift whenever one of them changed.
 """
 
-import time
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 from rich.cells import cell_len
-from textual import events
+from rich.style import Style
 from textual.selection import Selection
 from textual.strip import Strip
 
-from agentcli.events import ROOT, Status
-from agentcli.text import duration
-from agentcli.tui import labels
-from agentcli.tui.blocks import Block
+from agentcli.tui.blocks import SEARCHED, Block
+from agentcli.tui.buttons import clickable
 from agentcli.tui.canvas import Canvas
-from agentcli.tui.lines import BLANK, BOLD, PLAIN, fit, hang, line, wrap
+from agentcli.tui.foot import foot_lines
+from agentcli.tui.lazy import Lines
+from agentcli.tui.lines import REVERSE, fit, line
 from agentcli.tui.themes import Palette
 
 Position = tuple[int, int]
@@ -32,24 +32,29 @@ class Transcript(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
+        self.sought: re.Pattern[str] | None = None  # marked wherever it shows
         self._positions: list[Position] = []
         self._laid_out: dict[Block, None] = {}  # the least recently shown first
         self._foot: list[Strip] = []
         self._width = 0
 
     def draw(self, width: int, palette: Palette) -> list[Strip]:
-        thread, height = self.chat.board.thread, self.size.height
-        self._width, self._foot = width, self._draw_foot(width, palette)
+        thread, height = self.chat.board.shown, self.size.height
+        self._width, self._foot = width, foot_lines(self.chat, width, palette)
         shown = list(islice(self._down(thread.top), height + 1)) if thread.top else []
-        if len(shown) <= height:
-            thread.top = None
+        if not (more := len(shown) > height):
             shown = list(islice(self._up((len(thread.blocks) + 1, 0)), height))[::-1]
+            thread.top = shown[0][0] if thread.title and shown else None  # a page stays put
         self._positions = [position for position, _ in shown[:height]]
         rows = [row for _, row in shown[:height]]
+        if self.sought:
+            rows = [self._found(row, self.sought) for row in rows]
         if selection := self.text_selection:
             rows = [self._selected(row, y, selection) for y, row in enumerate(rows)]
-        if thread.top and rows:
-            rows[-1] = fit(width, [], [("↓ more below · Ctrl+End", palette.accent)])
+        if more and rows:
+            hint = f"↓ more below · {'PgDn' if thread.title else 'Ctrl+End'}"
+            action = "pagedown" if thread.title else "ctrl+end"
+            rows[-1] = fit(width, [], [(hint, palette.accent + clickable(action))])
         return rows
 
     def scroll_lines(self, distance: int) -> None:
@@ -63,18 +68,27 @@ class Transcript(Canvas):
         self.scroll_lines(pages * max(1, self.size.height - 2))
 
     def jump(self, top: Position | None) -> None:
-        self.chat.board.thread.top = top
+        self.sought = self.sought if top else None
+        self.chat.board.shown.top = top
         self.redraw()
 
-    def on_click(self, event: events.Click) -> None:
-        event.prevent_default()  # a double click would select the whole session
-        blocks = self.chat.board.thread.blocks
-        if self.text_selection or event.y >= len(self._positions):
-            return
-        index = self._positions[event.y][0]
-        if index < len(blocks):
-            blocks[index].unfolded = not blocks[index].unfolded
-            self.jump(self._positions[0] if blocks[index].unfolded else self.chat.board.thread.top)
+    def reveal(self, index: int, number: int) -> None:
+        """Bring a block's nth match of what is sought into view, unfolding it if need be."""
+        block, rows = self.chat.board.shown.blocks[index], []
+        for unfolded in (block.unfolded, True):
+            block.unfolded = unfolded
+            lines = enumerate(islice(self._lines(index), SEARCHED))
+            matches = (y for y, row in lines if self.sought and self.sought.search(row.text))
+            if len(rows := list(islice(matches, number + 1))) > number:
+                break
+        self._positions = [(index, rows[-1] if rows else 0)]
+        self.scroll_lines(-2)
+
+    def clicked(self, x: int, y: int) -> None:
+        thread, index = self.chat.board.shown, self._positions[y][0]
+        if index < len(thread.blocks):
+            thread.blocks[index].unfolded ^= True
+            self.jump(self._positions[0] if thread.blocks[index].unfolded else thread.top)
 
     def render_line(self, y: int) -> Strip:
         """Textual asks this only to find what is under the mouse."""
@@ -101,14 +115,15 @@ class Transcript(Canvas):
     def _selected(self, row: Strip, y: int, selection: Selection) -> Strip:
         block, offset = self._positions[y]
         span = _span(selection, block * STRIDE + offset, row)
-        start, end = (cell_len(row.text[:index]) for index in span)
-        if start >= end:
-            return row
-        marked = line((row.crop(start, end).text, self.chat.palette.selection))
-        return Strip.join([row.crop(0, start), marked, row.crop(end)])
+        return _marked(row, span, self.chat.palette.selection)
 
-    def _lines(self, index: int) -> list[Strip]:
-        blocks = self.chat.board.thread.blocks
+    def _found(self, row: Strip, sought: re.Pattern[str]) -> Strip:
+        for match in sought.finditer(row.text):
+            row = _marked(row, match.span(), self.chat.palette.warning + REVERSE)
+        return row
+
+    def _lines(self, index: int) -> Lines:
+        blocks = self.chat.board.shown.blocks
         if index >= len(blocks):
             return self._foot if index == len(blocks) else []
         block = blocks[index]
@@ -121,7 +136,7 @@ class Transcript(Canvas):
 
     def _down(self, start: Position) -> Iterator[tuple[Position, Strip]]:
         """Lines from `start` on."""
-        for index in range(start[0], len(self.chat.board.thread.blocks) + 1):
+        for index in range(start[0], len(self.chat.board.shown.blocks) + 1):
             rows = self._lines(index)
             for offset in range(start[1] if index == start[0] else 0, len(rows)):
                 yield (index, offset), rows[offset]
@@ -133,42 +148,15 @@ class Transcript(Canvas):
             for offset in reversed(range(len(rows))[: start[1] if index == start[0] else None]):
                 yield (index, offset), rows[offset]
 
-    def _draw_foot(self, width: int, palette: Palette) -> list[Strip]:
-        """What the run is doing now, or how it ended, and the messages that wait for it."""
-        board = self.chat.board
-        run, rows = board.viewed, []
-        if run and run.status.live:
-            since = duration(time.time() - board.busy_since)
-            clock = labels.state(run) or (since if run.id == ROOT else labels.elapsed(run))
-            asks = any(question.run == run.id for question in board.questions.values())
-            doing = "waiting for you" if asks else labels.doing(run) or "working"
-            rows = [fit(width, [labels.mark(run, palette), (f"{doing} · {clock}", palette.muted)])]
-        elif run and run.id != ROOT:
-            head = [("Receipt", BOLD), (f" · {labels.summary(run)}", palette.muted)]
-            rows = hang(labels.mark(run, palette), head, width)
-            if run.status is not Status.COMPLETED:
-                rows += hang(("  ", PLAIN), [(run.activity, palette.warning)], width)
-            for text in labels.receipt_lines(run):
-                rows += hang(("  ", PLAIN), [(text, palette.muted)], width)
-        for text in board.thread.queued:
-            rows.append(fit(width, [(f"› {text[:width]}", palette.muted)], [("queued", PLAIN)]))
-        if not rows and not board.thread.blocks:
-            rows = _welcome(width, palette)
-        return [BLANK, *rows, BLANK] if rows else [BLANK]
+
+def _marked(row: Strip, span: tuple[int, int], style: Style) -> Strip:
+    start, end = (cell_len(row.text[:index]) for index in span)
+    if start >= end:
+        return row
+    return Strip.join([row.crop(0, start), line((row.crop(start, end).text, style)), row.crop(end)])
 
 
 def _span(selection: Selection, number: int, row: Strip) -> tuple[int, int]:
     """The selected characters of a line. Textual's offsets count the margin."""
     start, end = selection.get_span(number) or (0, 0)
     return max(0, start - 1), len(row.text) if end == -1 else max(0, end - 1)
-
-
-def _welcome(width: int, palette: Palette) -> list[Strip]:
-    rows = [*wrap([("Ask about the code, or ask for a change.", BOLD)], width), BLANK]
-    for key, meaning in (
-        ("/subagent GOAL", "hand a job to an agent in the background"),
-        ("Shift+Tab", "choose what may run without asking"),
-        ("F1", "all keys and commands"),
-    ):
-        rows += hang((f"{key:16}", palette.accent), [(meaning, palette.muted)], width)
-    return rows

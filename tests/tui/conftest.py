@@ -5,6 +5,7 @@ import pytest
 from textual import events
 
 from agentcli.config.options import Options
+from agentcli.tui import prompt
 from agentcli.tui.app import ChatApp
 from agentcli.tui.themes import load_palette
 
@@ -22,7 +23,8 @@ class Person:
     def press(self, *keys):
         """All in one burst, as a fast typist's keys arrive."""
         for key in keys:
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+            name = "space" if key == " " else key
+            self.app.post_message(events.Key(name, key if len(key) == 1 else None))
 
     def paste(self, text):
         self.app.post_message(events.Paste(text))
@@ -52,9 +54,16 @@ class Person:
         rows = enumerate(self.text.split("\n"))
         return next((row.index(wanted), y) for y, row in rows if wanted in row)
 
-    async def click(self, wanted):
+    async def click(self, wanted, button=1):
         await self.sees(wanted)
-        await self.pilot.click(offset=self.find(wanted))
+        await self.pilot.click(offset=self.find(wanted), button=button)
+
+
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    """Shorter pauses before a prompt takes the keyboard and a letter counts as its answer."""
+    monkeypatch.setattr(prompt, "PAUSE", 0.1)
+    monkeypatch.setattr(prompt, "HOLD", 0.15)
 
 
 @pytest.fixture
@@ -68,7 +77,7 @@ def launch(project, palette):
 
     @asynccontextmanager
     async def start(*, size=(120, 36), **options):
-        app = ChatApp(Options(folder=project, **options), palette)
+        app = ChatApp(Options(**{"folder": project} | options), palette)
         try:
             async with app.run_test(size=size) as pilot:
                 yield Person(pilot)

@@ -3,7 +3,7 @@ import pytest
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
-from agentcli.tui.commands import spawn_arguments
+from agentcli.tui.commands.arguments import goal_and_options
 from agentcli.tui.themes import load_palette, theme_files
 
 
@@ -18,7 +18,7 @@ from agentcli.tui.themes import load_palette, theme_files
     ],
 )
 def test_the_goal_is_kept_as_typed(text, goal, options):
-    assert spawn_arguments(text) == (goal, options)
+    assert goal_and_options("subagent", text) == (goal, options)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_the_goal_is_kept_as_typed(text, goal, options):
 )
 def test_a_bad_option_names_what_is_valid(text, error):
     with pytest.raises(UsageError, match=error):
-        spawn_arguments(text)
+        goal_and_options("subagent", text)
 
 
 async def test_subagent_starts_a_run_with_its_options(chat, endpoint):
@@ -71,7 +71,9 @@ async def test_mode_model_theme_and_help(chat, endpoint, project):
         person.press(*"/th", "tab", "l", "enter", "enter")
         await person.until(lambda: person.app.theme == "light")
         person.press("f1")
-        await person.sees("Shift+Enter", "/subagent GOAL", "--max-cost")
+        await person.sees("Shift+Enter", "/subagent GOAL")
+        person.press("ctrl+end")
+        await person.sees("--max-cost")
     assert endpoint.requests[0].body["model"] == "small"
     assert load_config(Options(folder=project)).theme == "light"
 
@@ -84,5 +86,5 @@ def test_a_users_theme_is_found_and_a_broken_one_is_explained(home):
     mine.write_text(dark.replace("#82aaff", "bluish"))
     with pytest.raises(UsageError, match=r"Mine\.YML.*bluish"):
         load_palette("mine")
-    with pytest.raises(UsageError, match="dark, light, mine"):
+    with pytest.raises(UsageError, match="dark, ember"):
         load_palette("nope")

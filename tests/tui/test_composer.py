@@ -11,9 +11,9 @@ async def test_history_outlives_the_session_and_keeps_the_draft(chat, endpoint, 
     endpoint.script("first", then="Fine.")
     async with chat() as person:
         person.say("first\nin two lines")
-        person.say("/help")
+        person.say("/mode agent")
         person.say("use KEY=sk-ant-" + "a" * 30)
-        await person.sees("Ctrl+D", "KEY=")
+        await person.sees("The mode is", "KEY=")
     assert (home / "history.jsonl").stat().st_mode & 0o077 == 0
     async with chat() as person:
         composer = person.app.composer

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from agentcli.config.trust import untrusted
-from agentcli.tui.prompt import PAUSE
+from agentcli.tui import code
 from tests.endpoint import call
 
 
@@ -49,19 +49,20 @@ async def test_always_shows_the_rule_and_saves_it_only_on_enter(chat, endpoint, 
     assert (project / "marker").exists()
 
 
-async def test_a_prompt_never_takes_a_key_meant_for_the_composer(chat, endpoint, project):
+async def test_a_prompt_never_takes_a_key_meant_for_the_composer(chat, endpoint, project, monkeypatch):
+    monkeypatch.setattr("agentcli.tui.prompt.PAUSE", pause := 0.5)
     endpoint.script("go", call("bash", command="touch marker"))
     async with chat() as person:
         prompt = person.app.prompt
         person.say("go")
         person.press("x")
         await person.sees("Tab to answer")
-        await person.until(lambda: time.monotonic() > prompt.last_key + 1.2 * PAUSE)
+        await person.until(lambda: time.monotonic() > prompt.last_key + 1.2 * pause)
         person.press("y", "backspace", "backspace", *"yn")
         await person.sees("› yn", "Tab to answer")
         person.press("backspace", "backspace")
         await person.sees("y approve")
-        assert time.monotonic() - prompt.last_key >= PAUSE
+        assert time.monotonic() - prompt.last_key >= pause
     assert not (project / "marker").exists()
 
 

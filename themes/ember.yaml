@@ -1,0 +1,21 @@
+dark: true
+colors:
+  background: "#1d1815"
+  surface: "#29221e"
+  border: "#4a3f37"
+  selection: "#503a28"
+  text: "#e8dccd"
+  muted: "#a59585"
+  accent: "#f0a35e"
+  success: "#a9c77a"
+  warning: "#ecc86b"
+  error: "#f08273"
+  added: "#26301c"
+  removed: "#40211d"
+syntax:
+  keyword: "#ec8f9c"
+  string: "#b7cc85"
+  number: "#e6b566"
+  comment: "#a59585"
+  function: "#f0a35e"
+  type: "#8cc4b4"

@@ -1,0 +1,21 @@
+dark: true
+colors:
+  background: "#0e1c24"
+  surface: "#162933"
+  border: "#2f4a58"
+  selection: "#1d4557"
+  text: "#d3e2e8"
+  muted: "#86a0ac"
+  accent: "#5fc9d8"
+  success: "#85d1a0"
+  warning: "#e9c57a"
+  error: "#f58e8e"
+  added: "#12342c"
+  removed: "#38232b"
+syntax:
+  keyword: "#b3a8f5"
+  string: "#9bd7a3"
+  number: "#f2ae85"
+  comment: "#86a0ac"
+  function: "#6fb9f2"
+  type: "#5fc9d8"

@@ -1,0 +1,21 @@
+dark: true
+colors:
+  background: "#000000"
+  surface: "#1a1a1a"
+  border: "#b0b0b0"
+  selection: "#003d99"
+  text: "#ffffff"
+  muted: "#d6d6d6"
+  accent: "#66d9ff"
+  success: "#5cff8a"
+  warning: "#ffe14d"
+  error: "#ff9c9c"
+  added: "#00330f"
+  removed: "#470000"
+syntax:
+  keyword: "#f0b3ff"
+  string: "#8cffa8"
+  number: "#ffc580"
+  comment: "#d6d6d6"
+  function: "#66d9ff"
+  type: "#7dfff0"

@@ -1,0 +1,21 @@
+dark: false
+colors:
+  background: "#f6efe0"
+  surface: "#ece3cf"
+  border: "#c9bda2"
+  selection: "#e2cfa3"
+  text: "#3a3226"
+  muted: "#6b604e"
+  accent: "#9a4310"
+  success: "#3f6b1f"
+  warning: "#825800"
+  error: "#ad2a2a"
+  added: "#dde8c4"
+  removed: "#f3d6c8"
+syntax:
+  keyword: "#8a3070"
+  string: "#3f6b1f"
+  number: "#9a4310"
+  comment: "#6b604e"
+  function: "#245a94"
+  type: "#17666a"
