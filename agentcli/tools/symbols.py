@@ -47,12 +47,14 @@ async def find_symbol(ctx: Context, name: str, path: str = ".") -> Result:
         raise ToolError(f"{name[:200]!r} is not a name. Give one identifier, or use grep.")
     files, complete = await _mentioning(ctx, word, path)
     found: list[_Definition] = []
+    skipped = 0
     deadline = time.monotonic() + MAX_SECONDS
     for start in range(0, len(files), FILES_AT_ONCE):
         if len(found) > MAX_RESULTS or time.monotonic() > deadline:
             complete = False
             break
-        found += await _definitions(ctx, word, files[start : start + FILES_AT_ONCE])
+        more, unread = await _definitions(ctx, word, files[start : start + FILES_AT_ONCE])
+        found, skipped = found + more, skipped + unread
     rows: list[str] = []
     room = ctx.max_bytes - NOTE_BYTES
     for each in found[:MAX_RESULTS]:
@@ -66,6 +68,11 @@ async def find_symbol(ctx: Context, name: str, path: str = ".") -> Result:
     summary = count(len(rows), "definition")
     if not complete or len(rows) < len(found):
         rows.append("[There may be more. Narrow the search with `path`.]")
+    if skipped:
+        rows.append(
+            f"[The name is also in {count(skipped, 'file')} too large to parse, or not UTF-8. "
+            "Use grep.]"
+        )
     nothing = (
         f"No definition of {word} was found; the name is in {count(len(files), 'source file')}. "
         "grep also covers other languages and local variables."
@@ -88,7 +95,8 @@ async def _mentioning(ctx: Context, word: str, path: str) -> tuple[list[Path], b
     return await compute(len(found.output) * 16, readable), found.complete
 
 
-async def _definitions(ctx: Context, word: str, files: list[Path]) -> list[_Definition]:
+async def _definitions(ctx: Context, word: str, files: list[Path]) -> tuple[list[_Definition], int]:
+    """Those in the files, and how many files ast-grep passed over."""
     endings = {file.suffix[1:] for file in files}
     rules = [
         msgspec.json.encode(_rule(name, language, word)).decode()
@@ -96,13 +104,14 @@ async def _definitions(ctx: Context, word: str, files: list[Path]) -> list[_Defi
         if endings.intersection(language.files.split())
     ]
     if not rules:
-        return []
+        return [], 0
     options = [f"--config={_SETTINGS}", "--json=stream", "--inline-rules", "\n---\n".join(rules)]
-    command = [_program(), "scan", *options, *map(str, files)]
+    command = [_program(), "scan", "--inspect=summary", *options, *map(str, files)]
     found = await ctx.workspace.run_program(command, b"", MAX_SECONDS)
-    if not found.complete or (found.error.startswith("Error") and not found.output):
+    skipped = re.search(r"skippedFileCount=(\d+)", found.error)
+    if not (found.complete and skipped):
         raise ToolError(f"ast-grep could not finish. Use grep. {found.error[:500]}")
-    return await compute(len(found.output), lambda: _read(found.output))
+    return await compute(len(found.output), lambda: _read(found.output)), int(skipped[1])
 
 
 def _rule(name: str, language: _Language, word: str) -> dict[str, Any]:

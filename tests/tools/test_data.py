@@ -12,6 +12,7 @@ from agentcli.errors import ToolError
 from agentcli.tools.data import query
 from agentcli.tools.data.engine import answer
 from agentcli.workspace import programs
+from tests.endpoint import call
 
 SALES = "item,zip,price\ntea,01234,1.10\nrum,99999,2.20\n"
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000000)"
@@ -38,6 +39,7 @@ def ask(project, monkeypatch):
         "sep=|\n" + SALES.replace(",", " | "),
         "Sales report,,\n,,\n" + SALES + ",,\n",
         SALES.replace(",", "\t").replace("\n", "\t\r"),
+        SALES + "Total,,3.30\n",
         SALES + SALES.split("\n")[0],
     ],
 )
@@ -56,6 +58,8 @@ def test_a_csv_gives_one_answer_however_it_was_saved(ask, content):
         (["1.234", "99"], "numbers with a decimal '.', or numbers with a decimal ','"),
         (["10", "9", "N/A"], 'BIGINT\t9\n[a.csv: "v" has N/A, read as NULL.]'),
         (["10"] * 600 + ["ten"], "but also 'ten'. It is left as text"),
+        (["(1\u00a0200,50)", "−3"], "DECIMAL(38,2)\t-1200.50"),
+        (["3 Feb 2024", "March 1, 2023"], "DATE\t2023-03-01"),
         (["$10", "$9"], "left as text"),
         (["2024-01-01T01:00:00+02:00"], "2023-12-31 23:00:00+00"),
         (["12345678901234567890"], "VARCHAR\t12345678901234567890"),
@@ -83,7 +87,9 @@ def test_a_file_that_cannot_be_read_names_the_cause(ask, content, message):
 
 
 def test_doubtful_rows_are_pointed_out_and_options_settle_them(ask):
-    assert "line 4 looks like a total" in ask("FROM data", SALES + "Total,,3.30\n")
+    assert "line 4 looks like a total" in ask("FROM data", SALES + "Total,,3.30\ngin,,1\n")
+    mixed = ask("FROM data", '[{"a": 1, "d": "1/2/2024"}, {"a": "n/a"}]', "a.json")
+    assert '"a" holds values of several types' in mixed and "such as '1/2/2024'" in mixed
     assert "though it holds numbers" in ask("FROM data", "a,1\nb,2\n")
     assert ask("SELECT count(*) n FROM read_csv('a.csv', header = false)").startswith("n\n2")
 
@@ -171,3 +177,16 @@ async def test_a_query_ends_at_its_limits_and_when_it_is_cancelled(agent, monkey
     monkeypatch.setattr(programs, "MAX_MEMORY_BYTES", 2**20)
     with pytest.raises(ToolError, match="limit of 1 MB"):
         await agent("query_data", sql=ENDLESS)
+
+
+async def test_the_analyst_has_it_and_the_chat_only_if_enabled(open_session, endpoint, project):
+    (project / "a.csv").write_text(SALES)
+    endpoint.script(
+        "go", call("spawn_agent", goal="job", agent="data_analyst", wait=True), then="ok"
+    )
+    endpoint.script("job", call("query_data", sql="SELECT sum(price) p FROM 'a.csv'"), "done")
+    await (await open_session()).ask("go")
+    assert endpoint.seen("job")[1].last.startswith("p\n3.30")
+    assert "query_data" not in endpoint.requests[0].tools
+    await (await open_session(tools={"enable": ["query_data"]})).ask("go")
+    assert "query_data" in endpoint.requests[-1].tools

@@ -91,3 +91,8 @@ async def test_a_miss_a_flood_and_a_pattern_say_what_to_do(agent, project):
     assert len(places(flood)) == 100 and "Narrow the search" in flood.text
     with pytest.raises(ToolError, match="not a name"):
         await find_symbol.function(agent, "def f.*")
+
+
+async def test_a_file_that_cannot_be_parsed_is_not_passed_over_in_silence(agent, project):
+    (project / "a.c").write_bytes(b"/* caf\xe9 */ int f() {}")
+    assert "also in 1 file" in (await find_symbol.function(agent, "f")).text

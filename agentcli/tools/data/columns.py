@@ -15,6 +15,8 @@ _ABSENT = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "-"
 _TIME = r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
 _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?"
 _SLASHED = r"\d\d?[-/.]\d\d?[-/.]\d{4}"
+_WORDED = r"\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4}"
+_WORDED_FORMS = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
 _FIGURE = re.compile(r"(?!0\d+$)[^\w\s]{0,2} ?\d[\d\s.,'’/:-]*([^\w\s]{0,2}| ?[AP]M)")
 
 
@@ -27,9 +29,11 @@ class _Reading(Struct, frozen=True):
 
 def _number(point: str, group: str) -> _Reading:
     # A leading zero marks a code, such as a postcode, and so do more digits than BIGINT holds.
-    whole = rf"(0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{group}]\d{{3}}){{1,5}})"
-    pattern = rf"[-+]?({whole}([{point}]\d+)?|[{point}]\d+)([eE][-+]?\d\d?\d?)?"
-    value = f"replace(replace({{}}, '{group}', ''), '{point}', '.')"
+    groups = f"{group}\u00a0\u202f’"
+    whole = rf"(0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{groups}]\d{{3}}){{1,5}})"
+    size = rf"({whole}([{point}]\d+)?|[{point}]\d+)"
+    pattern = rf"[-+−]?{size}([eE][-+]?\d\d?\d?)?|\({whole}[{point}]\d+\)"  # (1.50) is a loss
+    value = f"translate({{}}, '{point}−({groups})', '.--')"
     return _Reading(f"numbers with a decimal {point!r}", pattern, value, point)
 
 
@@ -45,6 +49,7 @@ _READINGS = (
     _Reading("times", rf"{_ISO}{_TIME} ?(Z|[-+]\d\d(:?\d\d)?)", "TRY_CAST({} AS TIMESTAMPTZ)"),
     _date("dates with the day first", "%d/%m/%Y"),
     _date("dates with the month first", "%m/%d/%Y"),
+    _Reading("dates", _WORDED, f"try_strptime({{}}, {texts(_WORDED_FORMS)})::DATE"),
     _Reading("true or false", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
 )
 
@@ -58,6 +63,16 @@ def typed(
     """
     cells = [f"{_Column(database, table, label, c, points).cell()} AS {name(c)}" for c in columns]
     return f"SELECT * {'REPLACE (' + ', '.join(cells) + ')' if cells else ''} FROM {table}"
+
+
+def note_doubts(database: Database, table: str, label: str) -> None:
+    """For a format that has its own types: point out what would silently be compared as text."""
+    for column, kind, *_ in database.run(f"DESCRIBE {table}"):
+        each = _Column(database, table, label, str(column), points=True)
+        if kind == "JSON":
+            each.left("holds values of several types")
+        elif kind == "VARCHAR":
+            each.note_figures()
 
 
 class _Column:
@@ -79,19 +94,24 @@ class _Column:
             if value.isdigit() and likely[0].point:
                 self._database.notes.append(f"{self._label} is text, for codes such as {value}.")
             elif value:
-                self._left(f"holds {likely[0].meaning}, but also {value!r}")
-            elif _most(_FIGURE, sample):
-                self._left(f"has values such as {sample[0][:40]!r}")
+                self.left(f"holds {likely[0].meaning}, but also {value!r}")
+            else:
+                self.note_figures()
             return self._text
         reading, *others = fitting
         if others and (doubt := self._doubt(reading, others[0])):
-            self._left(f"has values such as {doubt!r}: {reading.meaning}, or {others[0].meaning}")
+            self.left(f"has values such as {doubt!r}: {reading.meaning}, or {others[0].meaning}")
             return self._text
         marks = f"SELECT DISTINCT {self._text} FROM {self._table} WHERE {self._text} IN "
         if absent := sorted(str(row[0]) for row in self._database.run(marks + texts(_ABSENT))):
             self._database.notes.append(f"{self._label} has {', '.join(absent)}, read as NULL.")
         value = reading.value.format(self._present)
         return f"{value}::{self._number_type(reading)}" if reading.point else value
+
+    def note_figures(self) -> None:
+        sample = self._values("v", "true", SAMPLE_VALUES)
+        if _most(_FIGURE, sample) or _most(re.compile(_WORDED), sample):
+            self.left(f"has values such as {sample[0][:40]!r}")
 
     def _doubt(self, one: _Reading, other: _Reading) -> str:
         """A value that the two readings take differently."""
@@ -102,7 +122,7 @@ class _Column:
         return differing[0] if differing else ""
 
     def _number_type(self, reading: _Reading) -> str:
-        places = f"length(split_part(v, '{reading.point}', 2))"
+        places = f"length(split_part({reading.value.format('v')}, '.', 2))"
         [scale] = self._values(f"max(if(v ILIKE '%e%', 99, {places}))", "true")
         return "DOUBLE" if scale > MAX_SCALE else f"DECIMAL(38, {scale})" if scale else "BIGINT"
 
@@ -113,7 +133,7 @@ class _Column:
         )
         return [row[0] for row in rows]
 
-    def _left(self, why: str) -> None:
+    def left(self, why: str) -> None:
         self._database.notes.append(
             f"{self._label} {why}. It is left as text: convert it before you compare, sort or add."
         )

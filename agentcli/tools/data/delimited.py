@@ -117,6 +117,8 @@ def _body(
 ) -> Iterator[list[str]]:
     width, first = len(columns), columns[0]
     doubts: dict[str, int] = {}
+    total: tuple[int, list[str]] | None = None  # held back until it is known whether it is last
+    totals = 0
     for line, cells in rows:
         if len(cells) > width and any(cells[width:]):
             fault = f"has {len(cells)} cells on line {line}, but {width} names in its header"
@@ -126,9 +128,17 @@ def _body(
         if cells[0] == first and cells[:width] == columns:
             doubts.setdefault("repeats the header; such lines are left out", line)
             continue
-        if _TOTAL.fullmatch(cells[0]):
-            doubts.setdefault("looks like a total, but counts as a row. Filter it out", line)
-        yield cells
+        if total:
+            doubts.setdefault("looks like a total, but counts as a row. Filter it out", total[0])
+            yield total[1]
+            totals += 1
+        total = (line, cells) if _TOTAL.fullmatch(cells[0]) else None
+        if not total:
+            yield cells
+    if total and totals:  # among many, it is a category like the others
+        yield total[1]
+    elif total:
+        doubts["is the closing total, and is left out"] = total[0]
     database.notes += [f"{path.name}: line {line} {doubt}." for doubt, line in doubts.items()]
 
 

@@ -8,7 +8,7 @@ import duckdb
 
 from agentcli.errors import ToolError
 from agentcli.tools.data import delimited, sqlite
-from agentcli.tools.data.columns import typed
+from agentcli.tools.data.columns import note_doubts, typed
 from agentcli.tools.data.database import MAX_MEMORY_MB, Database, name, text, texts
 from agentcli.tools.data.files import Kind, kind_of, require_file
 from agentcli.tools.data.outcome import Outcome
@@ -16,6 +16,7 @@ from agentcli.tools.data.statement import require_reading
 
 MAX_ROWS = 200
 MAX_CELL = 1000
+MAX_JSON_OBJECT = 64 * 2**20
 MAX_NOTES = 12
 
 _REFUSED = re.compile(r'Cannot access (?:file|directory) "(.*?)" - file system', re.DOTALL)
@@ -60,26 +61,38 @@ def _open(database: Database, label: str, paths: list[Path], sql: str, is_source
     kind, *others = set(map(kind_of, paths))
     if others:
         raise ToolError(f"{label} matches files of different formats. Narrow the pattern.")
-    listed = texts(map(str, paths))
     match kind:
         case Kind.SQLITE if is_source and len(paths) == 1:
             return sqlite.attach(database, paths[0], sql)
         case Kind.SQLITE:
             raise ToolError(f"{label} is SQLite. Give one such file as `source`, and name a table.")
         case Kind.PARQUET:
-            select = f"FROM read_parquet({listed}, union_by_name = true)"
+            select = f"FROM read_parquet({texts(map(str, paths))}, union_by_name = true)"
         case Kind.JSON:
-            # Every record counts towards the columns, and 01-02-2024 is not guessed at.
-            select = (
-                f"FROM read_json({listed}, sample_size = -1, union_by_name = true, "
-                "dateformat = '%Y-%m-%d', timestampformat = 'iso')"
-            )
+            select = _json(database, label, paths)
         case Kind.CSV:
             select = _delimited(database, label, paths)
     database.run(f"CREATE VIEW {name(label)} AS {select}")
     for alias in ("data", Path(label).stem) if is_source else ():
         database.run(f"CREATE VIEW IF NOT EXISTS {name(alias or 'data')} AS FROM {name(label)}")
     return None
+
+
+def _json(database: Database, label: str, paths: list[Path]) -> str:
+    if empty := next((path for path in paths if not path.stat().st_size), None):
+        raise ToolError(f"{empty.name} is empty.")
+    table = f"raw.{name(label)}"
+    try:
+        # Every record counts towards the columns, and 01-02-2024 is not guessed at.
+        database.run(
+            f"CREATE TABLE {table} AS FROM read_json({texts(map(str, paths))}, sample_size = -1, "
+            "union_by_name = true, dateformat = '%Y-%m-%d', timestampformat = 'iso', "
+            f"maximum_object_size = {MAX_JSON_OBJECT})"
+        )
+    except duckdb.InvalidInputException as error:
+        raise ToolError(str(error).partition("\n")[0][:600]) from None
+    note_doubts(database, table, label)
+    return f"FROM {table}"
 
 
 def _delimited(database: Database, label: str, paths: list[Path]) -> str:

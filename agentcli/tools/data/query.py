@@ -16,7 +16,8 @@ MAX_SECONDS = 60
 MAX_SQL_LENGTH = 100_000
 MAX_ROUNDS = 20
 
-_NAMED = re.compile(r"(?i)\b(?:from|join)\s+'([^'\n]+\.(?:[ct]sv|jsonl?|ndjson|parquet))'")
+_ENDINGS = "[ct]sv|tab|txt|dat|gz|jsonl?|ndjson|parquet|db|sqlite3?|xlsx?"
+_NAMED = re.compile(rf"(?i)(?<!distinct )\b(?:from|join)\s+'([^'\n]+\.(?:{_ENDINGS}))'")
 _WILD = re.compile(r"[*?\[]")
 
 
