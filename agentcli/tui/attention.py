@@ -40,9 +40,12 @@ class Attention:
                     self._notify(f"{labels.name(board.runs[notice.run])}: {notice.text}")
             case RunChanged(run=run) if run.kind is RunKind.SUBTASK:
                 self._follow(run, board.runs.get(run.id))
-            case RunChanged(run=run) if run.id == ROOT and board.busy and not run.status.live:
+            case RunChanged(run=run) if (
+                run.id == ROOT and board.answering and not labels.at_work(run)
+            ):
                 if not any(map(labels.at_work, board.live_subagents())):
-                    self._notify(run.activity or "The chat has answered")
+                    why = "" if run.status.live else run.activity
+                    self._notify(why or "The chat has answered")
 
     def _follow(self, subtask: RunInfo, before: RunInfo | None) -> None:
         """Go into a new subtask, unless that would send a draft to it or hide something else."""

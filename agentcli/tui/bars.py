@@ -96,13 +96,14 @@ class StatusLine(Canvas):
                 counts.append((count(live, "agent"), clickable("tab")))
             if board.unread:
                 counts.append((f"inbox {board.unread}", palette.warning + clickable("tab")))
-        keys = [key("Esc", "back")] if run.id != ROOT or board.page else []
-        keys = keys or [key("Esc", "interrupt")] * board.busy
+        away = run.id != ROOT or board.page or chat.focused in (chat.run_tree, chat.inbox)
+        keys = [key("Esc", "back")] if away else []
+        keys = keys or [key("Esc", "interrupt")] * board.answering
         keys += [key("Tab", "agents")] if len(board.runs) > 1 and not chat.prompt.question else []
         keys += [key("Ctrl+X", "stop all")] if board.live_subagents() else []
         keys.append(key("F1", "help"))
         hints = [(f"{name} {what}", muted + clickable(action)) for name, what, action in keys]
-        while hints[1:] and line(*left, *_dotted(counts + hints, palette)).cell_length >= width:
+        while hints[1:] and line(*left, *_dotted(counts + hints, palette)).cell_length > width - 3:
             hints.pop()
         return [fit(width, left, _dotted(counts + hints, palette))]
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from agentcli.tui.markdown import Markdown
 
 LIVE_OUTPUT = 4_000  # characters of a running command's output that are kept for the screen
+MEASURE = 132  # columns of a reply; the eye loses a longer line
 DIFF_LINES = 16  # of a folded diff
 SEARCHED = 5_000  # lines of one block in which a match is looked for
 FOLDED_TEXT = 10_000  # characters that are laid out for a folded block
@@ -129,7 +130,7 @@ class Reply(Block):
 
     def lay_out(self, width: int, palette: Palette) -> list[Strip]:
         layout = self._layout
-        if layout is None or (layout.width, layout.palette) != (width, palette):
+        if layout is None or (layout.width, layout.palette) != (min(width, MEASURE), palette):
             layout = self._layout = _markdown(width, palette)
         return layout.lines(self.text, streaming=self.streaming)
 
@@ -251,4 +252,4 @@ def _markdown(width: int, palette: Palette) -> Markdown:
     # The parser and Pygments are too slow to import before the first frame.
     from agentcli.tui.markdown import Markdown
 
-    return Markdown(width, palette)
+    return Markdown(min(width, MEASURE), palette)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agentcli import events
 from agentcli.events import ROOT, Event, Notice, Question, RunInfo, RunKind, Status
 from agentcli.messages import Role
+from agentcli.tui import labels
 from agentcli.tui.thread import Thread
 
 
@@ -35,6 +36,10 @@ class Board:
     @property
     def busy(self) -> bool:
         return ROOT in self.runs and self.runs[ROOT].status.live
+
+    @property
+    def answering(self) -> bool:
+        return ROOT in self.runs and labels.at_work(self.runs[ROOT])
 
     @property
     def unread(self) -> int:
@@ -98,7 +103,7 @@ class Board:
         if before is None:
             self.children.setdefault(run.parent, []).append(run.id)
         was_live = before is not None and before.status.live
-        if run.id == ROOT and run.status.live and not was_live:
+        if run.id == ROOT and labels.at_work(run) and not (before and labels.at_work(before)):
             self.busy_since = time.time()
         if was_live and not run.status.live and (thread := self._thread_of(run.id)):
             thread.end_streams()

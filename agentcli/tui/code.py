@@ -80,13 +80,13 @@ def diff_lines(
         if sign == "name":
             rows = wrap([(part, BOLD + style) for part, style in words], room, words=False)
             return indent(rows, ("▍", palette.accent)) if text else [BLANK]
-        if not sign:
-            words = [(part, palette.muted + style) for part, style in words]
+        color = {"+": palette.success, "-": palette.error}.get(sign, palette.muted)
+        tint = {"+": palette.added, "-": palette.removed}.get(sign, palette.surface)
+        if not sign or (tint.bgcolor and tint.bgcolor.is_default):  # no tint tells the sides apart
+            words = [(part, color + style) for part, style in words]
         elif len(words) == 1:
             words = _highlight(words[0][0], language, palette)
-        color = {"+": palette.success, "-": palette.error}.get(sign, palette.muted)
         margin = f"{number or '':>{gutter - 3}} {sign:1} ", color
-        tint = {"+": palette.added, "-": palette.removed}.get(sign, palette.surface)
         return shade(indent(wrap(words, room, words=False), margin), width, tint)
 
     return in_parts([height(each[2]) for each in parsed], lay_out)

@@ -26,7 +26,7 @@ RECEIPT_LINES = 8
 
 def foot_lines(app: ChatApp, width: int, palette: Palette) -> list[Strip]:
     board = app.board
-    if board.page:
+    if board.page or not (board.thread.loaded or board.thread is board.main):
         return [BLANK]
     run, rows = board.viewed, []
     if run:
@@ -42,10 +42,11 @@ def foot_lines(app: ChatApp, width: int, palette: Palette) -> list[Strip]:
 
 
 def _doing(app: ChatApp, run: RunInfo, width: int, palette: Palette) -> list[Strip]:
-    since = duration(time.time() - app.board.busy_since)
-    clock = labels.state(run) or (since if run.id == ROOT else labels.elapsed(run))
+    clock = labels.elapsed(run) if run.id != ROOT else duration(time.time() - app.board.busy_since)
+    clock = labels.state(run) or (clock if run.ticking_since else "")
     doing = "waiting for you" if app.board.asks(run.id) else labels.doing(run) or "working"
-    return [fit(width, [labels.mark(run, palette), (f"{doing} · {clock}", palette.muted)])]
+    words = " · ".join(filter(None, (doing if run.status is not Status.SLEEPING else "", clock)))
+    return [fit(width, [labels.mark(run, palette), (words, palette.muted)])]
 
 
 def _ended(run: RunInfo, width: int, palette: Palette) -> list[Strip]:
@@ -86,7 +87,9 @@ def _chat_offers(app: ChatApp) -> list[Button]:
         offers.append(("F5", f"continue {count(len(cut_short), 'interrupted run')}", "f5"))
     for run in filter(labels.your_turn, board.runs.values()):
         offers.append((f"/open {run.id}", "a subtask waits for you", f"/open {run.id}"))
-    answered = board.main.blocks and isinstance(board.main.blocks[-1], Reply) and not board.busy
+    answered = (
+        board.main.blocks and isinstance(board.main.blocks[-1], Reply) and not board.answering
+    )
     if answered and app.ready and app.session.mode == "plan":
         offers.append(("/go", "approve this plan and carry it out, in edit mode", "/go"))
     return offers

@@ -43,12 +43,14 @@ def your_turn(run: RunInfo) -> bool:
 
 
 def at_work(run: RunInfo) -> bool:
-    return run.status.live and run.status is not Status.SLEEPING and not your_turn(run)
+    """Live, and not merely waiting for its next wake, its subagents or the person's next word."""
+    resting = run.status is Status.WAITING and run.activity in ("your turn", "for subagents")
+    return run.status.live and run.status is not Status.SLEEPING and not resting
 
 
 def has_clock(run: RunInfo) -> bool:
     """Whether what is shown of it changes by the second."""
-    return run.status.live and bool(run.ticking_since or run.wake_at or run.id == ROOT)
+    return run.status.live and bool(run.ticking_since or run.wake_at)
 
 
 def cost(spend: Spend, places: int = 2) -> str:
@@ -80,7 +82,7 @@ def elapsed(run: RunInfo) -> str:
 def invitation(run: RunInfo | None) -> str:
     """What writing in the composer would do."""
     if run is None or run.id == ROOT:
-        return "Write to steer the next step" if run and run.status.live else ""
+        return "Write to steer the next step" if run and at_work(run) else ""
     if run.kind is RunKind.SUBTASK and run.status.live:
         return f"Write to {run.id}. /done finishes this subtask"
     return f"Write to {'steer' if run.status.live else 'continue'} {run.id}"

@@ -60,6 +60,8 @@ def hang(marker: Span, spans: Iterable[Span], width: int, *, words: bool = True)
 
 
 def shade(rows: Iterable[Strip], width: int, style: Style) -> list[Strip]:
+    if style.reverse:  # which would turn each colour into a background
+        rows = [Strip(Segment.remove_color(row)) for row in rows]
     return [row.adjust_cell_length(width, PLAIN).apply_style(style) for row in rows]
 
 

@@ -53,8 +53,11 @@ class Listing(Canvas, Generic[Key], can_focus=True):
         self._top = max(0, min(self._top, len(keys) - self._room))
         title = self.TITLE, BOLD + palette.accent if self.has_focus else BOLD
         rows, self._drawn = [fit(width, [title], self.tally(palette))], []
-        for key in keys[self._top : self._top + self._room]:
-            lines = self.lines(key, width, palette, 2 * len(keys) <= self._room + 1)
+        shown = keys[self._top : self._top + self._room]
+        items = [self.lines(key, width, palette, len(keys) < self._room) for key in shown]
+        if sum(map(len, items)) > self._room:
+            items = [self.lines(key, width, palette, False) for key in shown]
+        for key, lines in zip(shown, items, strict=True):
             chosen = self.has_focus and key == self.cursor
             rows += shade(lines, width, palette.selection + BOLD) if chosen else lines
             self._drawn += [key] * len(lines)

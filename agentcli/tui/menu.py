@@ -54,7 +54,8 @@ class Menu(Sheet):
     def draw(self, width: int, palette: Palette) -> list[Strip]:
         self._top = max(self.cursor + 1 - HEIGHT, min(self._top, self.cursor))
         shown = self.choices[self._top : self._top + HEIGHT]
-        column = min(max((cell_len(each.label) for each in shown), default=0), width * 3 // 5)
+        nearby = self.choices[max(0, self._top - 50) : self._top + 50]
+        column = min(max((cell_len(each.label) for each in nearby), default=0), width * 3 // 5)
         rows = []
         for number, (_, label, about) in enumerate(shown, self._top):
             chosen = number == self.cursor

@@ -26,6 +26,10 @@ class Pace:
     def idle(self) -> bool:
         return self._next is None and self._clock is None
 
+    @property
+    def painted(self) -> bool:
+        return self._next is None
+
     def soon(self) -> None:
         if self._next is None:
             wait = max(0, self._not_before - time.monotonic())

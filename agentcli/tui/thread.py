@@ -14,7 +14,7 @@ class Thread:
         self.blocks: list[Block] = []  # only ever appended to, so that positions stay put
         self.own_commands: list[str] = []  # shown as they ran, and not yet read by the run
         self.top: tuple[int, int] | None = None  # block and line in view; None follows the end
-        self.unfolded = False
+        self.unfolded = self.loaded = False
         self._runs = runs
         self._calls: dict[str, Call] = {}
         self._streams: dict[bool, Reply] = {}  # by whether it is reasoning
@@ -26,7 +26,7 @@ class Thread:
 
     def load(self, messages: Sequence[Message], streaming: str) -> None:
         """Messages that arrived as events meanwhile are among these."""
-        self.blocks, self._calls, self._streams = [], {}, {}
+        self.blocks, self._calls, self._streams, self.loaded = [], {}, {}, True
         last = {run: message for message in messages for run in message.reports}
         for message in messages:
             # A run keeps only its latest result. An earlier one is shown as it was delivered.

@@ -5,7 +5,7 @@ import pytest
 
 from agentcli.config.trust import untrusted
 from agentcli.tui import code
-from tests.endpoint import call
+from tests.endpoint import Reply, call
 
 
 async def test_an_edit_shows_its_diff_and_waits_for_a_yes(chat, endpoint, project):
@@ -49,7 +49,9 @@ async def test_always_shows_the_rule_and_saves_it_only_on_enter(chat, endpoint, 
     assert (project / "marker").exists()
 
 
-async def test_a_prompt_never_takes_a_key_meant_for_the_composer(chat, endpoint, project, monkeypatch):
+async def test_a_prompt_never_takes_a_key_meant_for_the_composer(
+    chat, endpoint, project, monkeypatch
+):
     monkeypatch.setattr("agentcli.tui.prompt.PAUSE", pause := 0.5)
     endpoint.script("go", call("bash", command="touch marker"))
     async with chat() as person:
@@ -124,4 +126,86 @@ async def test_the_turn_limit_asks_whether_to_go_on(chat, configure, endpoint):
         person.say("go")
         await person.sees("y yes")
         person.press("y")
+        await person.sees("Went on.")
+
+
+async def test_a_message_that_starts_with_y_approves_nothing(chat, endpoint, project):
+    endpoint.script("go", call("bash", command="touch marker"), "Touched.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("y approve")
+        person.press(*"You missed one", "enter")
+        await person.sees("› You missed one", "queued", "y approve")
+        person.press("y", "escape", "x", "backspace")
+        await person.sees("Tab to answer")
+        await person.sees("y approve")
+        assert not (project / "marker").exists()
+        await person.click("y approve")
+        await person.sees("Touched.")
+    assert endpoint.requests[1].last == "You missed one"
+
+
+async def test_a_huge_diff_lays_out_only_what_is_in_view(chat, endpoint, monkeypatch):
+    highlighted, highlight = [], code._highlight
+    monkeypatch.setattr(code, "_highlight", lambda *a: highlighted.append(a) or highlight(*a))
+    content = "".join(f"value_{number} = 1\n" for number in range(1, 10_001))
+    endpoint.script("go", call("write_file", path="big.py", content=content))
+    async with chat() as person:
+        person.say("go")
+        await person.sees("1 + value_1 = 1", "↓ 9,9", "y approve")
+        person.press("end")
+        await person.sees("10000 + value_10000 = 1")
+    assert len(highlighted) < 100
+
+
+async def test_spawns_are_dropped_edited_and_allowed_to_edit(chat, configure, endpoint, project):
+    configure(teams={"pair": {"members": ["reviewer", "explore"]}})
+    spawns = [
+        call("spawn_agent", goal="first job", context="what we know"),
+        call("spawn_agent", goal="second job", agent="pair", max_cost=1),
+    ]
+    endpoint.script("go", spawns, then="Waiting.")
+    endpoint.script("first job now", call("write_file", path="a.txt", content="x"), "Written.")
+    async with chat(size=(120, 50)) as person:
+        person.say("go")
+        await person.sees("$4.00 in all", "context: what we know", "reviewer on big", "y approve")
+        person.press("enter", *" now", "tab", "ctrl+u", *"small", "tab", "ctrl+u", *"-1", "enter")
+        await person.sees("The cap is dollars above zero")
+        person.press("ctrl+u", *"0.5", "enter", "down", " ")
+        await person.sees("$0.50 in all", "1 row dropped", "general · small · up to $0.50")
+        await person.click("Let them edit")
+        await person.sees("[x] Let them edit")
+        person.press("y", "enter")
+        await person.sees("Written.")
+        assert [(run.id, run.max_cost) for run in person.app.session.runs()[1:]] == [("a1", 0.5)]
+    assert (project / "a.txt").exists()
+    assert endpoint.seen("first job now")[0].body["model"] == "small"
+
+
+async def test_a_question_takes_an_option_or_any_words(chat, endpoint):
+    asks = [call("ask_user", question=f"Which {n}?", options=["red", "blue"]) for n in range(5)]
+    endpoint.script("go", *asks, "Thanks.")
+    async with chat() as person:
+        person.say("go")
+        answers = ["enter", "down", "enter"], ["2", "enter"], [*"yellow", "enter"], ["ctrl+s"]
+        for number, keys in enumerate(answers):
+            await person.sees(f"Which {number}?", "Answer:")
+            person.press(*keys)
+        await person.sees("Which 4?", "Answer:")
+        await person.click("2 blue")
+        await person.sees("Thanks.")
+    said = [result.split(": ")[-1][:12] for result in endpoint.requests[-1].results]
+    assert said == ["red", "blue", "yellow", "The user cho", "blue"]
+
+
+async def test_the_sessions_cap_is_raised_on_a_yes(chat, configure, endpoint):
+    configure(limits={"session_cost": 0.5})
+    costly = Reply(calls=[call("glob", pattern="*")], usage=(100, 49_900))
+    endpoint.script("go", costly, "Went on.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("Raise the cap from $0.50", "y yes")
+        person.press(*"no way")
+        await person.sees("› no way", "Raise the cap")
+        person.press("tab", "y")
         await person.sees("Went on.")

@@ -41,9 +41,9 @@ async def test_change_delegate_watch_leave_and_resume(endpoint, project):
         await terminal.shows("F1 help")
         terminal.type("round the total\r")
         await terminal.shows("+     return round(sum(items), 2)", "y approve")
-        terminal.type("y")
+        terminal.type("y\r")
         await terminal.shows("Check the callers", "small", "read_file", "at worst", "y approve")
-        terminal.type("y")
+        terminal.type("y\r")
         await terminal.shows("a check is under way", "└─● a1 explore", "1 running")
         reviewing.set()
         await terminal.shows("The check agrees.", "1/1 citations hold", "1 new", "✓ a1 Only")
@@ -106,3 +106,44 @@ async def test_every_ending_restores_the_terminal_and_saves(endpoint, project, h
     await session.close()
     assert texts[0] == "go"
     assert "Streaming now" in texts[1]
+
+
+async def test_markup_stays_text_and_the_absent_person_is_called(endpoint, project):
+    odd = "[/nope] [k=a,\n[b"
+    (project / "[b f[k=a,.txt").touch()
+    away = asyncio.Event()
+    endpoint.script(
+        "go",
+        Reply(calls=[call("bash", command=f"echo '{odd}'; ls > x; cat x")], hold=away),
+        call("spawn_agent", goal="fail", description="[/nope] [b"),
+        then="Noted.",
+    )
+    endpoint.script("fail", Reply(f"refused {odd}", status=400))
+    async with Terminal([*AGENTCLI, "--allow", "spawn_agent"], cwd=project) as terminal:
+        await terminal.shows("agent · big")
+        terminal.type("\x1b[O" + "go\r")  # the window loses the focus
+        await terminal.shows("› go")
+        away.set()
+        await terminal.shows("echo '[/nope] [k=a,", "[b'; ls", "y approve")
+        assert b"\x1b]9;agentcli: main wants to run\x1b\\\a" in terminal.output
+        terminal.type("\x1b[Iy")
+        await terminal.shows("│ [/nope] [k=a,", "│ [b f[k=a,.txt", "refused [/nope] [k=a,")
+        terminal.type("\x14")
+        await terminal.shows("Timeline", "✗ a1 general [/nope]")
+        terminal.resize(60, 20)
+        await terminal.until(lambda text: "Inbox" not in text and "inbox 1" in text)
+        assert terminal.output.count(b"\x1b]9;") == 1
+
+
+async def test_the_editor_and_no_color(endpoint, project):
+    endpoint.script("draft", "```python\nx = 1\n```")
+    editor = """sh -c 'read line; echo " $line" >> "$0"'"""
+    env = {"VISUAL": editor.replace("read", "echo ready; read"), "NO_COLOR": "1"}
+    async with Terminal(AGENTCLI, cwd=project, env=env) as terminal:
+        terminal.type("draft\x07")
+        await terminal.shows("ready")
+        terminal.type("from the editor\n")
+        await terminal.shows("› draft from the editor")
+        terminal.type("\r")
+        await terminal.shows("x = 1")
+        assert not re.search(rb"\x1b\[([\d;]*;)?([349][0-8]|10[0-7])(;[\d;]*)?m", terminal.output)

@@ -112,3 +112,26 @@ def test_a_retried_stream_leaves_no_trace(palette):
     thread.apply(TextStreamed("root", "real"))
     thread.apply(MessageAdded("root", Message(Role.ASSISTANT, "real")))
     assert [row.text for block in thread.blocks for row in block.lines(40, palette)] == ["", "real"]
+
+
+async def test_search_finds_and_unfolds_what_is_folded_away(chat, endpoint, project):
+    (project / "a.txt").write_text("hay\n" * 50 + "the Needle [b is here\n" + "hay\n" * 50)
+    endpoint.script("go", call("read_file", path="a.txt"), "filler\n\n" * 60 + "The end.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("The end.")
+        person.press("ctrl+f", *"needle [b", "enter")
+        assert "The end." not in await person.sees("│ 51", "the Needle [b is here", "more below")
+        person.press("ctrl+end")
+        await person.sees("The end.")
+
+
+async def test_the_todo_list_shows_until_it_is_done(chat, endpoint):
+    items = [{"text": "read", "status": "done"}, {"text": "mend [b", "status": "in_progress"}]
+    done = [item | {"status": "done"} for item in items]
+    endpoint.script("go", call("todo", items=items), "Half.", call("todo", items=done), "All.")
+    async with chat() as person:
+        person.say("go")
+        await person.sees("Half.", "To do · 1 of 2 done", "✓ read", "● mend [b")
+        person.say("on")
+        assert "To do" not in await person.sees("All.")

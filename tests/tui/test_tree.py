@@ -3,7 +3,7 @@ import time
 
 from msgspec.structs import replace
 
-from agentcli.events import Notice, NoticeKind, NoticePosted, RunChanged, Status
+from agentcli.events import Notice, NoticeKind, NoticePosted, RunChanged, RunKind, Status
 from tests.endpoint import Reply, call
 
 
@@ -88,3 +88,68 @@ async def test_hundreds_of_runs_sleepers_and_alerts(chat):
         assert text.index("! a2 queue [b") < text.index("a1 quiet")
         person.press("tab", "end")
         await person.sees("└─◔ a500")
+
+
+async def test_finished_branches_fold_and_a_monitor_shows_its_daily_cost(chat):
+    async with chat() as person:
+        await person.sees("agent · big")
+
+        def add(run_id, parent, **fields):
+            root = person.app.board.runs["root"]
+            person.app.receive(RunChanged(replace(root, id=run_id, parent=parent, **fields)))
+
+        for number in range(1, 9):
+            add(f"a{number}", "root")
+        add("a9", "a8", agent="agentic_grep", kind=RunKind.WRAPPER)
+        add("a10", "root", status=Status.SLEEPING, wake_at=time.time() + 90, cost_per_day=1.5)
+        text = await person.sees("▸ 3 earlier runs", "a8 main ▸1", "$1.50/day", "wakes in 1m")
+        assert "a3" not in text
+        assert "a9" not in text
+        await person.click("▸1")
+        person.press("tab", "home", "down", "right")
+        await person.sees("✓ a9 agentic_grep", "│ └─✓ a3")
+
+
+async def test_steering_from_the_tree_stays_queued_and_two_keys_stop_all(chat, endpoint):
+    endpoint.script("survey", Reply("Looking", hold=asyncio.Event()))
+    async with chat() as person:
+        person.say("/subagent survey")
+        await endpoint.until("survey")
+        await person.click("● a1", button=3)
+        await person.sees("write to steer it", "end it")
+        person.press("enter", *"only src", "enter", "escape")
+        person.say("/steer a1 and docs")
+        await person.sees("To a1 general: and docs")
+        person.say("/open a1")
+        assert (await person.sees("Chat › a1", "› only src", "› and docs")).count("queued") == 2
+        person.press("ctrl+x")
+        await person.sees("again to stop all")
+        person.press("ctrl+x")
+        await person.sees("■ a1 general stopped", "/continue")
+
+
+async def test_a_subtask_that_the_model_opens_is_entered_and_finished(chat, endpoint):
+    endpoint.script("go", call("start_subtask", goal="pick a name"), "Over to you.", "Thanks.")
+    endpoint.script("pick a name", "Any wishes?", "Then: cart.", "We chose cart.")
+    async with chat(yes=True) as person:
+        person.say("go")
+        await person.sees("Chat › a1 subtask", "Any wishes?", "your turn")
+        person.press(*"short", "enter")
+        await person.sees("Then: cart.")
+        person.press("escape")
+        await person.click("/open a1 a subtask waits")
+        await person.click("/done finish and")
+        assert "› a1" not in await person.sees("We chose cart.", "Thanks.")
+
+
+async def test_the_person_opens_a_subtask(chat, endpoint):
+    endpoint.script("pick a name", "Any wishes?", "None chosen.")
+    endpoint.script("Result of subagent", then="Noted.")
+    async with chat() as person:
+        person.say("/done")
+        await person.sees("is not a subtask")
+        person.press("ctrl+c")
+        person.say("/subtask pick a name")
+        await person.sees("Chat › a1 subtask", "Any wishes?")
+        person.say("/done")
+        await person.sees("None chosen.", "Noted.")

@@ -111,7 +111,7 @@ def stop(app: ChatApp, text: str) -> None:
 
 @command("continue", "[ID|all]", runs_that(lambda run: not run.status.live, "all"))
 def go_on(app: ChatApp, text: str) -> None:
-    """Let an agent that has ended go on, or all that were interrupted"""
+    """Let an agent go on, or all that were interrupted"""
     if text != "all":
         if (run := named_run(app, text)).status.live:
             raise UsageError(f"{labels.name(run)} is still at work.")

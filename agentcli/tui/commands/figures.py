@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
 
 GAUGE = 20  # cells
+STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1_800, 3_600, 10_800, 21_600, 86_400)  # seconds
 
 
 @command("cost")
@@ -117,12 +118,10 @@ def _timeline(board: Board, width: int, palette: Palette) -> Lines:
         whole = Strip.join([name, fit(width - names, bar, [(figures, palette.muted)])])
         return whole.apply_style(clickable(f"/open {run.id}"))
 
-    marks = max(1, min(cells // 14, int(span)))
-    axis = " " * (names + 1)
-    for number in range(marks):
-        axis = (
-            axis.ljust(names + 1 + cells * number // marks) + f"╷{duration(span * number / marks)}"
-        )
+    step = next((each for each in STEPS if each / span * cells >= 10), int(span))
+    axis = ""
+    for moment in range(0, int(span * (cells - 6) / cells) + 1, step):
+        axis = axis.ljust(names + 1 + int(moment / span * cells)) + f"╷{duration(moment)}"
     return joined([line((axis, palette.muted))], Lazy(len(runs), row))
 
 

@@ -46,7 +46,7 @@ def mode(app: ChatApp, text: str) -> None:
 @command("go", "[MODE]", lambda app: [m for m in app.session.modes if m not in ("plan", "ask")])
 def carry_out(app: ChatApp, text: str) -> None:
     """Approve the plan and carry it out, in edit mode or another"""
-    if app.session.mode != "plan" or app.board.busy or not app.board.main.spoken:
+    if app.session.mode != "plan" or app.board.answering or not app.board.main.spoken:
         raise UsageError("There is no finished plan. Ask for one in plan mode (Shift+Tab).")
     app.session.set_mode(text or "edit")
     app.views.open(ROOT)
