@@ -6,9 +6,9 @@ import os
 import platform
 import statistics
 
-from bench import launch, step
+from bench import launch, screen, step
 
-BENCHMARKS = {"launch": launch.measure, "step": step.measure}
+BENCHMARKS = {"launch": launch.measure, "step": step.measure, "screen": screen.measure}
 
 
 async def report(name: str, runs: int) -> None:

@@ -1,0 +1,128 @@
+"""The chat under load: from a key to its echo, and the processor time that it uses while idle."""
+
+import asyncio
+import json
+import multiprocessing
+import os
+import random
+import select
+import statistics
+import termios
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from unittest.mock import patch
+
+import psutil
+
+from agentcli.events import ROOT
+from agentcli.messages import Message, Role, ToolCall
+from agentcli.store.database import Store
+from agentcli.store.journal import Journal
+from bench.stage import AGENTCLI, Stage, stage
+from tests.endpoint import Reply, call
+
+AGENTS = 100
+CHUNKS_A_SECOND = 30  # of 16 characters, for each agent and for the chat
+KEYS = [chr(code).encode() for code in range(0x400, 0x478)]  # on no screen until they are typed
+IDLE_SECONDS = 5
+MARKDOWN = """## A heading
+
+Some **prose** with `code` in it, long enough to be wrapped at the edge of any usual terminal.
+
+```python
+def total(items):
+    return sum(item.price for item in items)
+```
+
+"""
+
+
+async def measure() -> dict[str, float]:
+    figures = {}
+    for messages, agents in ((10, 0), (5_000, 0), (5_000, AGENTS)):
+        async with stage("direct") as place:
+            await _write_history(place, messages)
+            stream = Reply(MARKDOWN * 100, pause=1 / CHUNKS_A_SECOND)
+            spawns = [call("spawn_agent", goal=f"Stream {number}") for number in range(agents)]
+            place.endpoint.script("Go.", *[spawns] * bool(agents), stream)
+            place.endpoint.script("Stream ", then=stream)
+            # In a process of its own, so that the endpoint's work does not delay its clock.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                typing = pool.submit(_type, place.project, place.env, agents)
+                idle, busy, delays = await asyncio.wrap_future(typing)
+            if len(place.endpoint.seen("Stream ")) != agents or place.endpoint.faults:
+                raise SystemExit(f"The agents did not all stream: {place.endpoint.faults}")
+        label = f"{messages:,} messages, {agents} agents"
+        figures |= {
+            f"{label}: key to screen p50, ms": statistics.median(delays),
+            f"{label}: key to screen p95, ms": statistics.quantiles(delays, n=20)[-1],
+            f"{label}: CPU meanwhile, %": busy,
+        }
+        if not agents:
+            figures[f"{label}: CPU while idle, %"] = idle
+    return figures
+
+
+async def _write_history(place: Stage, length: int) -> None:
+    file = Path(place.env["AGENTCLI_HOME"], "config.yaml")
+    config = json.loads(file.read_text())
+    config["models"]["m"]["context_tokens"] = 2_000_000  # so that nothing is compacted away
+    file.write_text(json.dumps(config | {"limits": {"max_running": AGENTS, "session_cost": 999}}))
+    await place.run("Ready.")
+    with patch.dict(os.environ, place.env):
+        store = await Store.open()
+    [session] = await store.sessions()
+    journal = await Journal.find(store, session.id)
+    for position in range(2, length, 4):
+        read = ToolCall(f"old_{position}", "read_file", '{"path": "cart.py"}')
+        for offset, message in enumerate(
+            (
+                Message(Role.USER, f"Question {position}"),
+                Message(Role.ASSISTANT, calls=(read,)),
+                Message(Role.TOOL, "1\ttotal = 0\n" * 10, call_id=read.id, summary="10 lines"),
+                Message(Role.ASSISTANT, MARKDOWN + "The end."),
+            )
+        ):
+            journal.add_message(ROOT, position + offset, message)
+    await journal.close()
+
+
+def _type(project: Path, env: dict[str, str], agents: int) -> tuple[float, float, list[float]]:
+    keyboard, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (50, 160))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    app = psutil.Popen([AGENTCLI, "--continue", "--yes"], cwd=project, env=env, **streams)
+
+    def read(seconds: float, until: bytes | None = None) -> None:
+        screen, end = b"", time.perf_counter() + seconds
+        while until is None or until not in screen:
+            if (left := end - time.perf_counter()) <= 0:
+                if until:
+                    raise RuntimeError(f"The screen never showed {until!r}: {screen[-600:]!r}")
+                return
+            if select.select([keyboard], [], [], left)[0]:
+                screen += os.read(keyboard, 1 << 16)
+
+    try:
+        read(30, b"The end.")
+        read(1)
+        app.cpu_percent()
+        read(0 if agents else IDLE_SECONDS)
+        idle = app.cpu_percent()
+        os.write(keyboard, b"Next.\r")
+        read(30, f"{agents} running".encode() if agents else b"Esc interrupt")
+        read(2)
+        app.cpu_percent()
+        delays, pauses = [], random.Random(0)
+        for key in KEYS:
+            started = time.perf_counter()
+            os.write(keyboard, key)
+            read(10, key)
+            delays.append((time.perf_counter() - started) * 1000)
+            read(pauses.uniform(0.05, 0.11))
+        return idle, app.cpu_percent(), delays
+    finally:
+        app.terminate()
+        while app.poll() is None:  # it cannot exit while its output is unread
+            read(0.05)
