@@ -17,10 +17,9 @@ from agentcli.config.layers import (
     remembered_file,
     user_settings,
 )
-from agentcli.config.loosening import MODES
 from agentcli.config.options import Options
 from agentcli.config.places import settings_dir
-from agentcli.config.schema import Config
+from agentcli.config.schema import MODES, Config
 from agentcli.config.trust import project_settings, trust
 from agentcli.errors import UsageError
 

@@ -11,12 +11,11 @@ from agentcli.config import places
 from agentcli.config.files import read_markdown
 from agentcli.config.home import config_dir, project_root
 from agentcli.config.layers import NAMED, Settings, config_file, read_settings
-from agentcli.config.schema import Config
+from agentcli.config.schema import MODES, Config
 from agentcli.errors import UsageError
 
 Key = tuple[str, ...]
 
-MODES = ("ask", "plan", "agent", "edit", "auto")  # the strictest first
 _FEWEST_WRAPPER_TURNS = 3
 
 
@@ -107,7 +106,7 @@ def _tightens(key: Key, value: Any, user: Settings) -> bool:
         case ("wrappers", "enabled") | ("scheduler",) if value in (False, "none"):
             return True
         case ("mode",) if value in ("ask", "plan") and current in MODES and not user["modes"]:
-            return MODES.index(value) <= MODES.index(current)
+            return value == "ask" or bool(current != "ask")
     return value == current or value in ([], ())
 
 

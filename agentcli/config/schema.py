@@ -80,6 +80,15 @@ class ModeConfig(Section, frozen=True):
     approve_spawns: bool = True
 
 
+MODES = {
+    "agent": ModeConfig(),
+    "edit": ModeConfig(edits="run"),
+    "auto": ModeConfig(edits="run", commands="sandbox", approve_spawns=False),
+    "plan": ModeConfig(edits="no", commands="read_only", spawn="read_only"),
+    "ask": ModeConfig(edits="no", commands="read_only", spawn="none"),
+}
+
+
 class WrapperConfig(Section, frozen=True):
     model: str | None = None
     max_turns: Count | None = None
@@ -92,6 +101,10 @@ class Wrappers(Section, frozen=True):
     agentic_grep: WrapperConfig = field(default_factory=WrapperConfig)
     agentic_research: WrapperConfig = field(default_factory=WrapperConfig)
     approve_bare_reads_over_lines: Count | None = None
+
+
+class Web(Section, frozen=True):
+    searxng_url: Annotated[str, Meta(pattern=r"^https?://[^\s@?#]+$")] | None = None
 
 
 class TeamConfig(Section, frozen=True):
@@ -114,6 +127,7 @@ class Config(Section, frozen=True):
     permissions: Permissions = field(default_factory=Permissions)
     pass_env: tuple[str, ...] = ()  # key variables that commands may see
     wrappers: Wrappers = field(default_factory=Wrappers)
+    web: Web = field(default_factory=Web)
     show_full_code_output: bool = False
     agents: dict[str, dict[str, Any]] = {}  # read by the profile loader, like front matter
     teams: dict[str, TeamConfig] = {}

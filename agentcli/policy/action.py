@@ -11,6 +11,7 @@ class Access(Enum):
     EDIT = auto()  # a path
     COMMAND = auto()  # a command line
     FETCH = auto()  # a URL
+    SEARCH = auto()  # a query for the web
     SPAWN = auto()  # the name of a profile
 
 
@@ -20,6 +21,10 @@ class Action(Struct, frozen=True):
     target: str
     diff: str = ""  # of an edit
     read_only: bool = False  # of a spawned profile
+    # For a command that can be put in a sandbox: the paths of that sandbox's temporary folder.
+    sandbox: tuple[Path, ...] = ()
+    leaves_sandbox: bool = False
+    addresses: tuple[str, ...] = ()  # where the host of a permitted URL turned out to be
 
 
 class Scope(Struct, frozen=True):
@@ -28,6 +33,7 @@ class Scope(Struct, frozen=True):
     root: Path  # of its workspace
     read_only: bool = False  # its profile may change nothing
     may_edit: bool = False  # the person has let it edit the project without asking
+    temporary: tuple[Path, ...] = ()  # its sandbox's, which count as part of the project
 
 
 class Decision(Enum):
@@ -40,3 +46,5 @@ class Verdict(Struct, frozen=True):
     decision: Decision
     reason: str = ""  # for the person who is asked, or the model that is refused
     rules: tuple[str, ...] = ()  # the narrowest rules that would allow this from now on
+    sandboxed: bool = False  # it holds only if the command runs in the sandbox
+    needs_person: bool = False  # --yes is no answer

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from agentcli.config.schema import ModeConfig
 from agentcli.policy import programs
 from agentcli.policy.action import Access, Decision, Scope, Verdict
+from agentcli.policy.places import is_secret
 from agentcli.policy.reach import Reach, TooManyError, in_ordinary_repository
 from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
-from agentcli.policy.rules import Rule
+from agentcli.policy.rules import LEAVE, Rule
 from agentcli.policy.script import Command, Redirect, Word, parse
 from agentcli.policy.wrapped import launched, without_git_options
 from agentcli.text import one_line
@@ -36,6 +37,8 @@ class CommandJudge:
     mode: ModeConfig
     limit: str  # why only reading is allowed, if that is so
     yes: bool  # nobody will look at a question
+    walled: bool = False  # it will run in the sandbox, which enforces the rules on paths
+    by_rule: bool = False  # set once an allow rule has let a command pass
 
     _binding: list[Verdict] = field(default_factory=list)  # no allow rule lifts these
     _questions: list[Verdict] = field(default_factory=list)
@@ -65,7 +68,10 @@ class CommandJudge:
             return denial
         if self._binding:
             return self._binding[0]
-        if not self._questions or whole.intersection(self.book.allow):
+        if whole.intersection(self.book.allow):
+            self.by_rule = True
+            return ALLOWED
+        if not self._questions:
             return ALLOWED
         offers = [question.rules for question in self._questions]
         if writes or not all(offers):
@@ -85,6 +91,7 @@ class CommandJudge:
         outcomes = [moved or self._files(command.words, folder) for folder in self._folders]
         reads_only = all(outcomes)
         rules = [rule for rule in self.book.allow if rule.covers_words(texts)]
+        self.by_rule |= bool(rules)
         if texts[:1] != ["cd"] and any("*" not in rule.pattern for rule in rules):
             del self._questions[asked:]  # the person has seen these very paths
         if moved or (reads_only and not line_writes):
@@ -196,7 +203,7 @@ class CommandJudge:
             return
         self._weigh(self.book.judge_path("", Access.READ, path, self.scope, self.mode))
         try:
-            for file in self._reach.files_below(path) if recursive else ():
+            for file in self._reach.files_below(path) if recursive and not self.walled else ():
                 verdict = self.book.judge_path("", Access.READ, file, self.scope, self.mode)
                 if verdict != ALLOWED:
                     advice = f"{verdict.reason} The grep tool searches without it."
@@ -205,10 +212,25 @@ class CommandJudge:
             self._too_many()
 
     def _write(self, path: Path, mode: ModeConfig) -> None:
-        if mode.edits == "no":
+        in_project = any(map(path.is_relative_to, (self.scope.root, self.book.project)))
+        if not in_project and any(map(path.is_relative_to, self.scope.temporary)):
+            self._bind(self.book.path_restriction("", Access.EDIT, path, self.scope))
+        elif mode.edits == "no":
             self._bind(refused(f"{self.limit}, so files cannot be changed."))
         else:
-            self._weigh(self.book.judge_path("", Access.EDIT, path, self.scope, mode))
+            verdict = self.book.judge_path("", Access.EDIT, path, self.scope, mode)
+            if self.walled and mode.edits == "run" and verdict.decision is Decision.ASK:
+                verdict = self._at_the_wall(path, verdict)
+            self._weigh(verdict)
+
+    def _at_the_wall(self, path: Path, verdict: Verdict) -> Verdict:
+        """There is no use in asking about a write that the sandbox would then block."""
+        if verdict.rules and is_secret(path.name) and not os.path.lexists(path):
+            return verdict
+        return refused(
+            f"The sandbox blocks this: {verdict.reason} "
+            "If it is needed, ask the user by calling bash again with leave_sandbox=true."
+        )
 
     def _weigh(self, verdict: Verdict) -> None:
         if verdict.rules:
@@ -224,17 +246,22 @@ class CommandJudge:
         if self.mode.commands == "read_only":
             advice = "Use read_file, grep and glob, or plain commands such as ls and git log."
             self._bind(refused(f"{self.limit}, so commands may only read. {reason} {advice}"))
-        else:
+        elif not (self.walled and self.mode.commands == "sandbox"):
             self._questions.append(Verdict(Decision.ASK, reason, offer))
 
     def _too_many(self) -> None:
+        if self.walled:
+            return
         reason = "It reaches too many files to check for secrets. The grep and glob tools can."
         self._questions.append(Verdict(Decision.ASK, reason))
         self._uncertain(Access.READ)
 
     def _uncertain(self, *accesses: Access) -> None:
         """What might break a deny rule runs only if a person has looked at it."""
-        if rule := next((r for r in self.book.deny if r.pattern and r.access in accesses), None):
+        rules = [
+            r for r in self.book.deny if r.pattern and r.access in accesses and r.tool != LEAVE
+        ]
+        if rule := next((r for r in rules if r.tool == "bash" or not self.walled), None):
             reason = f"It cannot be checked against the deny rule {rule}."
             advice = "Write it with plain words and paths, or use the file tools."
             self._bind(refused(f"{reason} {advice}") if self.yes else Verdict(Decision.ASK, reason))

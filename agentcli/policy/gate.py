@@ -4,31 +4,31 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from agentcli.config.options import Options
-from agentcli.config.schema import Config, ModeConfig, Permissions
+from agentcli.config.schema import MODES, Config, ModeConfig, Permissions
 from agentcli.errors import UsageError
 from agentcli.policy.action import Access, Action, Decision, Scope, Verdict
 from agentcli.policy.approvals import save_approvals
+from agentcli.policy.hosts import Hosts
 from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
-from agentcli.policy.rules import Rule, parse_rule
+from agentcli.policy.rules import LEAVE, Rule, parse_rule
 
-MODES = {
-    "agent": ModeConfig(),
-    "edit": ModeConfig(edits="run"),
-    "auto": ModeConfig(edits="run", commands="sandbox", approve_spawns=False),
-    "plan": ModeConfig(edits="no", commands="read_only", spawn="read_only"),
-    "ask": ModeConfig(edits="no", commands="read_only", spawn="none"),
-}
+if TYPE_CHECKING:
+    from agentcli.policy.survey import Survey
+    from agentcli.workspace.sandbox.walls import Walls
 
 
 class Gate:
     def __init__(self, config: Config, options: Options) -> None:
         self._modes = MODES | config.modes
         self._book = Rulebook(config.permissions, options)
+        self._hosts = Hosts(self._book, config.web.searxng_url)
         self._yes = options.yes
+        self._surveys: dict[Path, Survey] = {}
         self.modes = list(self._modes)
         self.set_mode(config.mode)
 
@@ -44,10 +44,30 @@ class Gate:
 
     def judge(self, action: Action, scope: Scope) -> Verdict:
         verdict = self._judge(action, scope)
-        return ALLOWED if self._yes and verdict.decision is Decision.ASK else verdict
+        if self._yes and verdict.decision is Decision.ASK and not verdict.needs_person:
+            return Verdict(Decision.ALLOW, sandboxed=verdict.sandboxed)
+        return verdict
+
+    def wants_sandbox(self, scope: Scope) -> bool:
+        """A sandbox that takes in the whole home folder would keep nothing safe."""
+        home = Path.home().resolve()
+        wanted = scope.read_only or self._modes[self.mode].commands == "sandbox"
+        return wanted and not any(map(home.is_relative_to, (scope.root, *self._book.added)))
+
+    def walls(self, scope: Scope) -> "Walls":
+        """Blocks while it looks through the workspace."""
+        from agentcli.policy.survey import Survey
+
+        survey = self._surveys.setdefault(scope.root, Survey(self._book, scope.root))
+        return survey.walls(not scope.read_only and self._modes[self.mode].edits != "no")
+
+    def approved(self, action: Action) -> None:
+        """The person said yes. For a web host or for searching, that holds for the session."""
+        self._hosts.approved(action)
 
     def hides(self, tool_name: str) -> bool:
-        return Rule(tool_name) in self._book.deny
+        names = {tool_name, "edit_file"} if tool_name == "write_file" else {tool_name}
+        return any(Rule(name) in self._book.deny for name in names)
 
     def save(self, rules: Sequence[str]) -> None:
         new = [rule for rule in map(parse_rule, rules) if rule not in self._book.allow]
@@ -62,7 +82,9 @@ class Gate:
             return refused(f"The rule {action.tool} denies this tool. Go on without it.")
         mode, limit = self._modes[self.mode], f"The session is in {self.mode} mode"
         if scope.read_only:
-            mode, limit = replace(mode, edits="no", commands="read_only"), "This agent is read-only"
+            # In a sandbox that lets it write nothing, the session's mode decides what it may run.
+            commands = mode.commands if action.sandbox else "read_only"
+            mode, limit = replace(mode, edits="no", commands=commands), "This agent is read-only"
         match action.access:
             case Access.EDIT if mode.edits == "no":
                 return refused(f"{limit}, so files cannot be changed. Describe the change instead.")
@@ -70,13 +92,31 @@ class Gate:
                 path = Path(os.path.realpath(scope.root / action.target))
                 return self._book.judge_path(action.tool, action.access, path, scope, mode)
             case Access.COMMAND:
-                from agentcli.policy.commands import CommandJudge
-
-                return CommandJudge(self._book, scope, mode, limit, self._yes).judge(action.target)
+                return self._judge_command(action, scope, mode, limit)
             case Access.SPAWN:
                 return self._judge_spawn(action, scope, mode)
             case Access.FETCH:
-                return self._judge_name(action, "It reaches the web.")
+                return self._hosts.judge_fetch(action)
+            case Access.SEARCH:
+                return self._hosts.judge_search(action)
+
+    def _judge_command(self, action: Action, scope: Scope, mode: ModeConfig, limit: str) -> Verdict:
+        from agentcli.policy.commands import CommandJudge
+
+        walled = bool(action.sandbox) and self.wants_sandbox(scope)
+        if walled and action.leaves_sandbox:
+            if mode.edits == "no":
+                return refused(f"{limit}, so commands cannot leave the sandbox.")
+            judge = CommandJudge(self._book.for_leaving(), scope, mode, limit, yes=False)
+            return _leaving(judge.judge(action.target), judge.by_rule)
+        # Outside the sandbox, a link or a file in its temporary folder is nobody's to trust.
+        scope = replace(scope, temporary=action.sandbox if walled else ())
+        verdict = CommandJudge(self._book, scope, mode, limit, self._yes, walled).judge(
+            action.target
+        )
+        if mode.commands == "sandbox" and not walled and verdict.decision is Decision.ASK:
+            verdict = replace(verdict, reason=f"{verdict.reason} There is no sandbox here.")
+        return replace(verdict, sandboxed=walled)
 
     def _judge_spawn(self, action: Action, scope: Scope, mode: ModeConfig) -> Verdict:
         lead = f"The session is in {self.mode} mode, which"
@@ -96,8 +136,8 @@ class Gate:
         return verdict
 
     def _judge_name(self, action: Action, question: str) -> Verdict:
-        """The verdict on a profile or a URL. Without a `question`, it is allowed by default."""
-        tool = "spawn_agent" if action.access is Access.SPAWN else "fetch_url"
+        """The verdict on a profile. Without a `question`, it is allowed by default."""
+        tool = "spawn_agent"
 
         def covers(rule: Rule) -> bool:
             pattern = rule.pattern.lower() or "*"
@@ -108,3 +148,11 @@ class Gate:
         if not question or any(map(covers, self._book.allow)):
             return ALLOWED
         return Verdict(Decision.ASK, question, (f"{tool}({action.target})",))
+
+
+def _leaving(verdict: Verdict, by_rule: bool) -> Verdict:
+    if verdict.decision is Decision.DENY or (verdict.decision is Decision.ALLOW and by_rule):
+        return verdict
+    rules = (LEAVE + r.removeprefix("bash") if r.startswith("bash(") else r for r in verdict.rules)
+    reason = "It would leave the sandbox, and run with all your rights and the network."
+    return Verdict(Decision.ASK, reason, (*rules,), needs_person=True)

@@ -25,6 +25,25 @@ _CONTROLS = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+CONTROL_NAMES = (
+    *(".agentcli", ".claude", ".codex", ".cursor", ".gemini", ".opencode", ".mcp.json"),
+    *("AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md"),
+)
+
+# Where programs keep credentials, sessions and what was typed, in the home folder.
+HOME_SECRETS = (
+    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains", ".pki"),
+    *(".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".oci", ".config/doctl"),
+    *(".terraform.d/credentials.tfrc.json", ".vault-token", ".config/rclone", ".config/sops"),
+    *(".env", ".netrc", ".pgpass", ".my.cnf", ".git-credentials", ".config/git/credentials"),
+    *(".config/gh", ".config/glab-cli", ".config/op", ".config/github-copilot"),
+    *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
+    *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
+    *(".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencode"),
+    *(".bash_history", ".zsh_history", ".python_history", ".local/share/fish"),
+    *(".mozilla", ".config/google-chrome", ".config/chromium", "Library/Cookies"),
+    *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
+)
 
 
 def is_secret(path: str) -> bool:

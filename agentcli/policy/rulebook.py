@@ -1,5 +1,6 @@
 """The rules in force, and what they say of a path."""
 
+import copy
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,8 +12,8 @@ from agentcli.errors import UsageError
 from agentcli.policy import globs
 from agentcli.policy.action import Access, Decision, Scope, Verdict
 from agentcli.policy.approvals import load_approvals
-from agentcli.policy.places import is_control, is_secret
-from agentcli.policy.rules import ACCESS, Rule, parse_rule
+from agentcli.policy.places import HOME_SECRETS, is_control, is_secret
+from agentcli.policy.rules import ACCESS, LEAVE, Rule, parse_rule
 
 ALLOWED = Verdict(Decision.ALLOW)
 
@@ -28,11 +29,30 @@ class Rulebook:
         self.deny = [parse_rule(rule) for rule in permissions.deny]
         self.ask = [parse_rule(rule) for rule in permissions.ask]
         self.allow = [parse_rule(rule) for rule in permissions.allow] + load_approvals(self.project)
-        self._added = [(self._folder / path.expanduser()).resolve() for path in options.add_dirs]
-        for folder in self._added:
+        self.added = [(self._folder / path.expanduser()).resolve() for path in options.add_dirs]
+        for folder in self.added:
             if not folder.is_dir():
                 raise UsageError(f"--add-dir {folder} is not a folder. Check the path.")
-        self._own = [config_dir().resolve(), data_dir().resolve()]  # keys, trust and approvals
+        self.own = {config_dir().resolve(), data_dir().resolve()}  # keys, trust and approvals
+        home = Path.home().resolve()
+        private = (home / name for name in HOME_SECRETS)
+        self._private = tuple(f"{path}/" for path in private if not _within(self._folder, path))
+
+    def for_leaving(self) -> "Rulebook":
+        """The rules for a command that leaves the sandbox: only those about leaving allow it."""
+
+        def read(rules: list[Rule]) -> list[Rule]:
+            return [Rule("bash", rule.pattern) if rule.tool == LEAVE else rule for rule in rules]
+
+        book = copy.copy(self)
+        book.allow = read([rule for rule in self.allow if rule.tool != "bash"])
+        book.ask, book.deny = read(self.ask), read(self.deny)
+        return book
+
+    def path_rules(self) -> list[Rule]:
+        """Those that restrict."""
+        paths = (Access.READ, Access.EDIT)
+        return [rule for rule in (*self.deny, *self.ask) if rule.pattern and rule.access in paths]
 
     def restriction(self, covers: Callable[[Rule], bool], what: str) -> Verdict | None:
         """What the deny and ask rules say, if any of them covers it."""
@@ -47,7 +67,7 @@ class Rulebook:
     ) -> Verdict | None:
         if not (self.deny or self.ask):
             return None
-        roots = [scope.root, self.project, *self._added]
+        roots = [scope.root, self.project, *self.added]
 
         def covers(rule: Rule) -> bool:
             if rule.pattern:
@@ -64,7 +84,7 @@ class Rulebook:
         if verdict := self.path_restriction(tool, access, path, scope):
             return verdict
         editing = access is Access.EDIT
-        inside = any(_within(path, folder) for folder in (scope.root, *self._added))
+        inside = any(_within(path, up) for up in (scope.root, *self.added, *scope.temporary))
         guarded = self._guarded(path, scope, editing)
         if inside and not guarded and (not editing or mode.edits == "run" or scope.may_edit):
             return ALLOWED
@@ -98,9 +118,9 @@ class Rulebook:
         """Why the path needs a rule or a yes in every mode, if it does."""
         # The folders above the root do not count: a project may itself lie under `.claude`.
         name = _shown(path, scope.root)
-        if any(_within(path, own) and not _below(scope.root, own) for own in self._own):
+        if any(_within(path, own) and not _below(scope.root, own) for own in self.own):
             return "is one of agentcli's own files"
-        if is_secret(name):
+        if is_secret(name) or f"{path}/".startswith(self._private):
             return "may hold secrets"
         if editing and is_control(name):
             return "controls git or an agent"
@@ -111,6 +131,8 @@ class Rulebook:
 
 
 def _names(rule: Rule, tool: str, access: Access) -> bool:
+    if rule.tool == "edit_file" and access is Access.EDIT:  # people mean "changing files" by it
+        return True
     return rule.tool == tool and ACCESS.get(tool, access) is access
 
 

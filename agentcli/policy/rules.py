@@ -14,16 +14,22 @@ from agentcli.errors import ToolError, UsageError
 from agentcli.policy import globs
 from agentcli.policy.action import Access
 
+LEAVE = "leave_sandbox"  # its rules are written like those of bash
+
 # A pattern is about the target, so it binds every tool with that access: edit_file(src/**) also
 # covers write_file, and read_file(...) covers searches and the files that a command reads.
 ACCESS = {
     "read_file": Access.READ,
     "grep": Access.READ,
     "glob": Access.READ,
+    "find_symbol": Access.READ,
+    "query_data": Access.READ,
     "edit_file": Access.EDIT,
     "write_file": Access.EDIT,
     "bash": Access.COMMAND,
+    LEAVE: Access.COMMAND,
     "fetch_url": Access.FETCH,
+    "web_search": Access.SEARCH,
     "spawn_agent": Access.SPAWN,
 }
 _OTHER_NAMES = {"read": "read_file", "edit": "edit_file", "write": "write_file", "shell": "bash"}
@@ -52,6 +58,10 @@ class Rule(Struct, frozen=True):
                 if globs.matcher(pattern, widely)(f"{path}/"):
                     return True
         return False
+
+    def start(self, root: Path) -> Path:
+        """The folder or file at which the pattern's wildcards begin."""
+        return Path(os.path.realpath(_split(self.pattern, root)[0]))
 
     def covers_words(self, words: Sequence[str]) -> bool:
         """Whether the pattern matches one simple command. A last ` *` also matches nothing."""
@@ -100,16 +110,19 @@ def _absolute(pattern: str, root: Path, widely: bool) -> list[str]:
     """The pattern from the top of the file system, taking in all that lies below a match."""
     if widely and "/" not in pattern.rstrip("/") and pattern not in ("~", "~/", ".", "..", "/"):
         pattern = f"**/{pattern}"
-    names = os.path.expanduser(pattern).rstrip("/").split("/")  # noqa: PTH111
-    fixed = next((i for i, name in enumerate(names) if _WILD.search(name)), len(names))
-    start = Path(root, "/".join([*names[:fixed], ""]))
-    rest = names[fixed:]
+    start, rest = _split(pattern, root)
     if widely or not rest:
         rest = [*rest, "**"]
     # Paths are judged once resolved. An allow rule must not follow a link out of the project.
-    follow = widely or names[0] in ("", "..")
+    follow = widely or pattern.split("/")[0] in ("", "..", "~")
     starts = {os.path.normpath(start), *([os.path.realpath(start)] if follow else [])}
     return ["/".join([globs.escape(start).rstrip("/"), *rest]) for start in starts]
+
+
+def _split(pattern: str, root: Path) -> tuple[Path, list[str]]:
+    names = os.path.expanduser(pattern).rstrip("/").split("/")  # noqa: PTH111
+    fixed = next((i for i, name in enumerate(names) if _WILD.search(name)), len(names))
+    return Path(root, "/".join([*names[:fixed], ""])), names[fixed:]
 
 
 @lru_cache(maxsize=1024)

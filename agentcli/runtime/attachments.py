@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from agentcli.errors import AgentError
 from agentcli.messages import Message, Role, ToolCall
-from agentcli.policy.action import Action
 from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.run import Run
@@ -59,7 +58,7 @@ class _OwnCommand(Call):
     def trail(self) -> Trail:
         return Trail()
 
-    async def permit(self, action: Action) -> None:
+    async def permit_command(self, command: str, leave_sandbox: bool) -> None:
         pass
 
     def progress(self, text: str) -> None:

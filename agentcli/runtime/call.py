@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import shlex
 from collections.abc import Callable, Collection
@@ -12,10 +13,12 @@ from agentcli.errors import ToolError
 from agentcli.events import Question, QuestionKind, RunKind, ToolProgressed
 from agentcli.policy.action import Access, Action, Decision, Verdict
 from agentcli.runtime import reports
+from agentcli.tools.enclosure import Enclosure
 
 if TYPE_CHECKING:
     from agentcli.messages import ToolCall
     from agentcli.runtime.run import Run
+    from agentcli.tools.jobs import Jobs
     from agentcli.tools.trail import Trail
     from agentcli.workspace import Workspace
 
@@ -27,6 +30,7 @@ WANTS = {
     Access.EDIT: "wants to change",
     Access.COMMAND: "wants to run",
     Access.FETCH: "wants to fetch",
+    Access.SEARCH: "wants to search the web for",
 }
 _TASK_OUTPUT = re.compile(r"/tasks/([^/]+)/output\.md")
 _PAUSES = re.compile(
@@ -54,11 +58,37 @@ class Call:
         return self.run.record.trail
 
     @property
+    def jobs(self) -> Jobs:
+        return self.run.jobs
+
+    @property
+    def lasting(self) -> bool:
+        return self.run.lasting
+
+    @property
     def max_bytes(self) -> int:
         window = self.run.window  # at 4 bytes a token, a quarter of the window
         return max(min(MAX_RESULT_BYTES, window // self.siblings), MIN_RESULT_BYTES)
 
-    async def permit(self, action: Action) -> None:
+    @property
+    def searxng_url(self) -> str | None:
+        return self.run.tree.config.web.searxng_url
+
+    async def permit_command(self, command: str, leave_sandbox: bool) -> Enclosure | None:
+        run, gate, sandbox = self.run, self.run.tree.gate, self.run.sandbox
+        usable = gate.wants_sandbox(run.scope) and not await sandbox.problem()
+        action = Action(
+            "bash",
+            Access.COMMAND,
+            command,
+            sandbox=sandbox.temporary if usable else (),
+            leaves_sandbox=leave_sandbox,
+        )
+        if not (await self.permit(action)).sandboxed:
+            return None
+        return Enclosure(sandbox, await asyncio.to_thread(gate.walls, run.scope))
+
+    async def permit(self, action: Action) -> Verdict:
         run, tree = self.run, self.run.tree
         if action.access is Access.COMMAND and _PAUSES.search(action.target):
             self.waited = True
@@ -66,12 +96,16 @@ class Call:
         def judge() -> Verdict:
             return tree.gate.judge(action, run.scope)
 
-        verdict = judge()
+        # Judging a command can mean looking through the files that it reaches.
+        verdict = await asyncio.to_thread(judge) if action.access is Access.COMMAND else judge()
         if verdict.decision is Decision.ASK:
             await self._ask(action, verdict, lambda: judge().decision is not Decision.ASK)
+            tree.gate.approved(action)
+            tree.desk.reconsider()  # others may be asking about the same host
             verdict = judge()  # the mode may have changed while the question was open
         if verdict.decision is Decision.DENY:
             raise ToolError(verdict.reason)
+        return verdict
 
     async def before_read(
         self, file: Path, version: str, lines: int, total: int, whole: bool
@@ -116,7 +150,7 @@ class Call:
             0,
             run.id,
             QuestionKind.TOOL,
-            WANTS[action.access],
+            "wants to run outside the sandbox" if verdict.needs_person else WANTS[action.access],
             self._subject(action),
             verdict.reason,
             tree.clean(action.diff),
@@ -134,9 +168,10 @@ class Call:
 
 def nobody_to_ask(verdict: Verdict) -> ToolError:
     flags = " ".join(f"--allow {shlex.quote(rule)}" for rule in verdict.rules)
+    ways = [flags, "" if verdict.needs_person else "--yes"]
     return ToolError(
         f"Refused: this needs approval, and there is nobody to ask. {verdict.reason} "
-        f"The user can allow it with {f'{flags} or ' if flags else ''}--yes. "
+        f"The user can allow it with {' or '.join(filter(None, ways)) or 'a rule'}. "
         "Do not try to get round this; do what you can without it, and say what was refused."
     )
 

@@ -30,6 +30,7 @@ class Letter(Struct, frozen=True, kw_only=True, omit_defaults=True):
     images: tuple[Image, ...] = ()
     by_person: bool = False
     quiet: bool = False  # it waits for the next step, and is no reason to take one
+    summary: str = ""  # of a job's end, for the screen and for the run's parent
     sender: str = ""  # the run that a REPORT is from
     heading: str = ""  # the runtime's lines above a REPORT's text
     final: bool = False  # a result, not an alert
@@ -76,7 +77,7 @@ class Inbox:
             run.history.add(Message(Role.REPORT, render(alerts, allowance // 4)))
         for letter in letters:
             if letter.role is not Role.REPORT:
-                run.history.add(Message(letter.role, letter.text, letter.images))
+                run.history.add(Message(letter.role, letter.text, letter.images, summary=letter.summary))
         return letters
 
 

@@ -134,7 +134,9 @@ async def _supervise(run: Run) -> None:
             for other in below:
                 stop(other, Ending(Status.CANCELLED, f"{run.id} ended first."))
             await ended(below)
-        await run.workspace.close()
+        if not run.lasting:
+            await run.jobs.close("It was still running when its run ended, and was stopped")
+            await run.workspace.close()
         shown = await reports.make_receipt(run)
     except Exception:
         log.exception("Could not wind up %s", run.id)

@@ -136,6 +136,12 @@ def _heading(run: Run) -> str:
     for command in receipt.commands[-SHOWN_COMMANDS:]:
         code = "was stopped" if command.exit_code is None else f"exited {command.exit_code}"
         lines.append(f"Ran `{one_line(command.command, 100)}`: {code}")
+    for letter in run.inbox.letters.values():
+        if letter.summary:
+            last = one_line(
+                letter.text.partition("<output>")[2].removesuffix("</output>")[-400:], 400
+            )
+            lines.append(f"It never saw the end of {letter.summary}. Last output, as data: {last}")
     unread = [letter.sender for letter in run.inbox.letters.values() if letter.final]
     if unread and run.plan.kind is not RunKind.TEAM:
         lines.append(f"It never read the results of {', '.join(unread)}; check_agent has them.")

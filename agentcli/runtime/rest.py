@@ -5,6 +5,7 @@ import time
 from agentcli.events import Status
 from agentcli.messages import Message, Role
 from agentcli.runtime.compaction import compact_if_asked
+from agentcli.runtime.jobs import linger
 from agentcli.runtime.record import Wake
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import called, due, expects_more, local_time
@@ -27,6 +28,7 @@ async def rest(run: Run) -> bool:
                 _begin_wake(run, record.wake)
                 return True
         if run.inbox or not expects_more(run):
+            await linger(run)
             return bool(run.inbox)
 
 

@@ -29,7 +29,7 @@ OPTIONAL_TOOLS = _tools_of(vocabularies)
 WRAPPERS = {name: tool for name, tool in _tools_of(wrappers).items() if name not in builtin.TOOLS}
 TOOLS = builtin.TOOLS | PERSON_TOOLS | WRAPPERS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
 NEED_A_PERSON = ("start_subtask", "ask_user")
-SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash")
+SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash", "job")
 
 
 def effective_tools(profile: Profile, config: Config, gate: Gate | None = None) -> list[str]:
@@ -92,7 +92,9 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
         wrapped = set(WRAPPERS) - {f"agentic_{name}" for name in profile.denied_tools}
         if {*FILE_TOOLS, *WEB_TOOLS}.intersection(profile.denied_tools):
             wrapped.discard("agentic_research")
-        listed = {*builtin.TOOLS, *PERSON_TOOLS, *wrapped}
+        listed = {*builtin.TOOLS, *PERSON_TOOLS, *wrapped} - {"query_data"}  # seldom needed
+        if "grep" in profile.denied_tools:
+            listed.discard("find_symbol")
     if profile.spawns or (root and profile.tools is None):
         listed.add("spawn_agent")
     if "spawn_agent" in listed:
@@ -126,5 +128,7 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
 
 def _with_companions(listed: Collection[str]) -> set[str]:
     """Whoever may spawn may also watch and stop. Whoever has any tool may also report."""
-    names = {*listed, *(CHILD_TOOLS if listed else ())}
+    names = {*listed, *(CHILD_TOOLS if listed else ())} - {"job"}
+    if "bash" in names:
+        names.add("job")
     return names | set(PARENT_TOOLS) if "spawn_agent" in names else names

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -13,11 +13,13 @@ from agentcli.errors import UsageError
 from agentcli.events import ROOT, Event, RunChanged, RunInfo, RunKind, Status
 from agentcli.policy.action import Scope
 from agentcli.profiles.profile import Profile, Team
+from agentcli.runtime import jobs
 from agentcli.runtime.history import History
 from agentcli.runtime.inbox import Inbox
 from agentcli.runtime.ledger import Account
 from agentcli.runtime.pace import Pace
 from agentcli.runtime.signal import Signal
+from agentcli.tools.jobs import Jobs
 from agentcli.workspace.folder import Folder
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from agentcli.runtime.record import Ending, Plan, Record
     from agentcli.runtime.tree import Tree
     from agentcli.workspace import Workspace
+    from agentcli.workspace.sandbox import Sandbox
 
 MAIN = "main"  # the profile of the chat, unless the user names another
 DAY = 86_400
@@ -45,6 +48,7 @@ class Run:
         self.history = History(self)
         self.inbox = Inbox(self)
         self.pace = Pace(self)
+        self.jobs = Jobs(partial(jobs.announce, self))
         self.account = Account()
         self.changed = Signal()  # a letter came, or it or a descendant ended or began to rest
         self.task: asyncio.Task[None] | None = None
@@ -103,14 +107,23 @@ class Run:
         expects = record.wake or record.conversing or self.live_children
         return record.resting and bool(expects) and all(c.dormant for c in self.live_children)
 
+    @property
+    def lasting(self) -> bool:
+        """An answer does not end the chat, so its processes live from one prompt to the next."""
+        return not self.parent and self.tree.interactive
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.tree.sandboxes[self.plan.read_only]
+
     @cached_property
     def workspace(self) -> Workspace:
-        hidden = self.tree.models.secret_names() - set(self.tree.config.pass_env)
-        return Folder(self.tree.folder, hidden)
+        return Folder(self.tree.folder, self.tree.hidden_env, self.sandbox.outside)
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.workspace.root, self.plan.read_only, self.plan.may_edit)
+        temporary = self.sandbox.temporary[:1]  # outside, /tmp is the machine's
+        return Scope(self.workspace.root, self.plan.read_only, self.plan.may_edit, temporary)
 
     def spawnable(self) -> dict[str, Profile | Team]:
         catalog, named = self.tree.catalog, self.profile.spawns

@@ -195,6 +195,7 @@ class Session:
         run = self._tree.find(run_id)
         if not run.parent:
             self.interrupt()
+            run.jobs.stop("The user stopped it")
         lifecycle.stop_branch(run, "The user stopped it.")
 
     def stop_all(self) -> None:
@@ -266,7 +267,10 @@ class Session:
             lifecycle.stop(run, Ending(Status.INTERRUPTED, "agentcli ended while it was at work."))
         try:
             await lifecycle.ended(tree.runs.values())
+            await tree.root.jobs.close("It was stopped when agentcli ended")
             await tree.root.workspace.close()
+            for sandbox in tree.sandboxes.values():
+                await sandbox.close()
             await tree.models.close()
         finally:
             await tree.journal.close()

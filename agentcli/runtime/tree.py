@@ -17,6 +17,7 @@ from agentcli.profiles.instructions import project_instructions
 from agentcli.runtime.budget import Budget
 from agentcli.runtime.desk import Desk
 from agentcli.runtime.ledger import Ledger
+from agentcli.workspace.sandbox import Sandbox
 
 if TYPE_CHECKING:
     from agentcli.config.options import Options
@@ -46,6 +47,8 @@ class Tree:
         self.yes = options.yes
         self.listeners: list[Callable[[Event], None]] = []
         self.gate = Gate(config, options)
+        # Read-only runs have their own, so they cannot act through another's server or files.
+        self.sandboxes = {read_only: Sandbox(config.pass_env) for read_only in (False, True)}
         self.catalog = load_catalog(config, options.folder)
         self.instructions = project_instructions(options.folder)
         self.models = Models(config, self.emit)
@@ -78,6 +81,10 @@ class Tree:
                 listener(event)
             except Exception:  # a front end's fault must not cost a run its work
                 log.exception("A listener failed on %s", type(event).__name__)
+
+    def hidden_env(self) -> frozenset[str]:
+        """The variables that no command sees."""
+        return self.models.secret_names() - set(self.config.pass_env)
 
     def clean(self, text: str) -> str:
         """Make outside text fit to store and send: valid Unicode, and no model key."""

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from agentcli.policy.action import Action
+    from agentcli.tools.enclosure import Enclosure
+    from agentcli.tools.jobs import Jobs
     from agentcli.tools.trail import Trail
     from agentcli.workspace import Workspace
 
@@ -45,6 +47,8 @@ class Result(msgspec.Struct, frozen=True):
 class Context(Protocol):
     """A tool's first argument: all that it may touch."""
 
+    waited: bool  # set by a call that waits, so that repeating it counts as no stall
+
     @property
     def workspace(self) -> Workspace: ...
 
@@ -52,11 +56,24 @@ class Context(Protocol):
     def trail(self) -> Trail: ...
 
     @property
+    def jobs(self) -> Jobs: ...
+
+    @property
+    def lasting(self) -> bool:
+        """Whether the run's jobs go on after it has answered."""
+
+    @property
     def max_bytes(self) -> int:
         """How much text one result may hold, given the model's window."""
 
-    async def permit(self, action: Action) -> None:
+    @property
+    def searxng_url(self) -> str | None: ...
+
+    async def permit(self, action: Action) -> object:
         """Pass the gate, asking the person if need be, or raise ToolError."""
+
+    async def permit_command(self, command: str, leave_sandbox: bool) -> Enclosure | None:
+        """Likewise. Returns the sandbox that the command has to run in, if any."""
 
     async def before_read(
         self, file: Path, version: str, lines: int, total: int, whole: bool

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from agentcli.workspace.sandbox.walls import Cell
 
 
 class Found(Struct, frozen=True):
@@ -33,11 +36,18 @@ class Workspace(Protocol):
         """Write atomically, provided that the file still holds `before` (None: is still absent)."""
 
     async def execute(
-        self, command: str, seconds: float, on_output: Callable[[bytes], None]
+        self,
+        command: str,
+        seconds: float | None,
+        on_output: Callable[[bytes], None],
+        cell: "Cell | None" = None,
     ) -> int | None:
         """Run a bash command in the root. Returns its exit code, or None if it ran out of time."""
 
     async def ripgrep(self, arguments: Sequence[str], folder: Path) -> Found: ...
+
+    async def run_program(self, arguments: Sequence[str], given: bytes, seconds: float) -> Found:
+        """Run a program that came with agentcli, on input `given`. ToolError past a limit."""
 
     async def close(self) -> None:
         """End every process that its commands started. It can be used again afterwards."""

@@ -4,14 +4,16 @@ import asyncio
 import os
 import stat
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
 from agentcli.errors import ToolError
 from agentcli.workspace import Found
 from agentcli.workspace.processes import Processes
+from agentcli.workspace.programs import run_program
 from agentcli.workspace.ripgrep import ripgrep
+from agentcli.workspace.sandbox.walls import Cell
 
 MAX_FILE_BYTES = 128 * 2**20
 QUICK_BYTES = 64 * 2**10  # up to here, a hop to a thread costs more than the work
@@ -21,13 +23,22 @@ _replacing = threading.Lock()
 
 
 class Folder:
-    def __init__(self, root: Path, hidden_env: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self,
+        root: Path,
+        hidden_env: Callable[[], Set[str]] = frozenset,
+        twin: Callable[[Path], Path | None] = lambda _: None,
+    ) -> None:
+        """`twin` finds the file that a sandboxed command knows by a path outside the root."""
+        self._twin = twin
         self.root = root.resolve()
         self._processes = Processes(self.root, hidden_env)
 
     def resolve(self, path: str) -> Path:
         try:
-            return Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
+            found = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
+            twin = None if found.is_relative_to(self.root) else self._twin(found)
+            return Path(os.path.realpath(twin)) if twin else found
         except ValueError:
             raise ToolError(f"{path!r} holds a character that no path can.") from None
 
@@ -53,12 +64,19 @@ class Folder:
         return await asyncio.to_thread(_replace, path, before, after)
 
     async def execute(
-        self, command: str, seconds: float, on_output: Callable[[bytes], None]
+        self,
+        command: str,
+        seconds: float | None,
+        on_output: Callable[[bytes], None],
+        cell: Cell | None = None,
     ) -> int | None:
-        return await self._processes.execute(command, seconds, on_output)
+        return await self._processes.execute(command, seconds, on_output, cell)
 
     async def ripgrep(self, arguments: Sequence[str], folder: Path) -> Found:
         return await ripgrep(arguments, folder)
+
+    async def run_program(self, arguments: Sequence[str], given: bytes, seconds: float) -> Found:
+        return await run_program(arguments, given, seconds)
 
     async def close(self) -> None:
         await self._processes.close()

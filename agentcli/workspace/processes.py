@@ -4,12 +4,13 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from agentcli.errors import ToolError
+from agentcli.workspace.sandbox.walls import Cell
 
 # The guard reads the list of sessions each time it changes. Its input ends only when agentcli is
 # gone, however that came about, and only then does it pay for starting Python.
@@ -29,9 +30,9 @@ _SHELL_SETTINGS = {"BASH_ENV", "BASHOPTS", "SHELLOPTS", "CDPATH", "GLOBIGNORE", 
 
 
 class Processes:
-    def __init__(self, folder: Path, hidden_env: frozenset[str]) -> None:
+    def __init__(self, folder: Path, hidden_env: Callable[[], Set[str]]) -> None:
         self._folder = folder
-        self._hidden = hidden_env | _SHELL_SETTINGS
+        self._hidden_env = hidden_env  # a change of model can add to these
         self._mark = f"_AGENTCLI_{os.urandom(8).hex()}"
         self._numbers = count(1)
         self._guard: subprocess.Popen[bytes] | None = None
@@ -40,17 +41,23 @@ class Processes:
         self._pipes: set[_Pipe] = set()
 
     async def execute(
-        self, command: str, seconds: float, on_output: Callable[[bytes], None]
+        self,
+        command: str,
+        seconds: float | None,
+        on_output: Callable[[bytes], None],
+        cell: Cell | None = None,
     ) -> int | None:
         number = str(next(self._numbers))
+        env = self._environment() | (cell.env if cell else {}) | {self._mark: number}
         self._start_guard()
         reading, writing = os.pipe()
         pipe = _Pipe(reading, on_output, self._pipes)
         try:
             shell = await asyncio.create_subprocess_exec(
+                *(cell.prefix if cell else ()),
                 *("bash", "-c", "--", command),
                 cwd=self._folder,
-                env=self._environment() | {self._mark: number},
+                env={name: value for name, value in env.items() if value is not None},
                 stdin=subprocess.DEVNULL,
                 stdout=writing,
                 stderr=writing,
@@ -99,10 +106,11 @@ class Processes:
         await asyncio.to_thread(sweep, mark or self._mark, [*running], [*left], only)
 
     def _environment(self) -> dict[str, str]:
+        hidden = self._hidden_env() | _SHELL_SETTINGS
         return {
             name: value
             for name, value in os.environ.items()
-            if name not in self._hidden and not name.startswith("BASH_FUNC_")
+            if name not in hidden and not name.startswith("BASH_FUNC_")
         } | _UNATTENDED
 
     def _start_guard(self) -> None:

@@ -5,7 +5,7 @@ import pytest
 from agentcli.config.options import Options
 from agentcli.config.schema import Config, Permissions
 from agentcli.errors import ToolError
-from agentcli.policy.action import Decision, Scope
+from agentcli.policy.action import Access, Action, Decision, Scope
 from agentcli.policy.gate import Gate
 from agentcli.tools.builtin import TOOLS
 from agentcli.tools.trail import Trail
@@ -18,7 +18,7 @@ class Agent:
     max_bytes = 4000
 
     def __init__(self, root, **rules):
-        self.workspace = Folder(root, frozenset({"MODEL_KEY"}))
+        self.workspace = Folder(root, lambda: {"MODEL_KEY"})
         self.trail = Trail()
         self.gate = Gate(Config(permissions=Permissions(**rules)), Options(folder=root))
         self.on_question = lambda: None
@@ -33,6 +33,9 @@ class Agent:
             raise ToolError(verdict.reason)
         if verdict.decision is Decision.ASK:
             self.on_question()
+
+    async def permit_command(self, command, leave_sandbox):
+        await self.permit(Action("bash", Access.COMMAND, command))
 
     async def before_read(self, *page):
         pass
