@@ -10,7 +10,8 @@ from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS, Errand, Material, dig
 from agentcli.text import count
 from agentcli.tools import content
 from agentcli.tools.search import glob, grep
-from agentcli.tools.tool import Effect, Result, tool
+from agentcli.tools.tool import NOTE_BYTES, Effect, Result, tool
+from agentcli.tools.web import fetch, search
 
 SMALL_LINES = 200  # fewer are cheaper to read than to have digested
 MAX_MATERIAL = 8_000_000  # bytes
@@ -55,6 +56,18 @@ async def agentic_read_file(call: Call, path: str, question: str) -> Result:
 
 
 @tool(Effect.READ)
+async def agentic_fetch_url(call: Call, url: str, question: str) -> Result:
+    """Have a cheap model read a web page and answer. Prefer it to fetch_url."""
+    errand = Errand(call, "agentic_fetch_url", question, ("fetch_url",), turns=1)
+    document = await fetch.fetch(errand, url)
+    if _is_small(call, document.text, reserved=NOTE_BYTES + len(fetch.source(url, document))):
+        return fetch.page(url, document, 0, call.max_bytes)
+    if len(document.text.encode()) > MAX_MATERIAL:
+        raise ToolError(f"{url} is over {MAX_MATERIAL:,} bytes. Find a smaller page.")
+    return await digest(errand, Material(f"the web page {document.url}", document.text))
+
+
+@tool(Effect.READ)
 async def agentic_grep(call: Call, pattern: str, question: str, path: str = ".") -> Result:
     """Have a cheap model search, read around the matches and answer, with checked lines quoted."""
     errand = Errand(call, "agentic_grep", question, ("grep", "read_file"), turns=3)
@@ -68,6 +81,9 @@ async def agentic_research(call: Call, question: str) -> Result:
     own = {name.removeprefix("agentic_") for name in call.tools}
     kinds = [kind for kind in (FILE_TOOLS, WEB_TOOLS) if own.intersection(kind)]
     tools = tuple(name for kind in kinds or (FILE_TOOLS, WEB_TOOLS) for name in kind)
+    tools = tuple(name for name in tools if name not in call.run.profile.denied_tools)
+    if "grep" in tools:
+        tools += ("find_symbol",)
     errand = Errand(call, "agentic_research", question, tools, turns=5)
     start = Material("nothing yet", "")
     if "grep" in tools:
@@ -78,6 +94,10 @@ async def agentic_research(call: Call, question: str) -> Result:
                 start = Material("what grep finds for the names in the question", found.text)
             else:
                 start = Material("the project's files", (await glob.function(errand, "*")).text)
+    elif "web_search" in tools:
+        with suppress(ToolError):
+            found = await search.web_search.function(errand, question)
+            start = Material("what a web search finds for the question", found.text)
     return await digest(errand, start)
 
 
@@ -93,5 +113,6 @@ async def _search(errand: Errand, pattern: str, path: str) -> str:
     return "\n".join(rows)
 
 
-def _is_small(call: Call, text: str) -> bool:
-    return text.count("\n") < SMALL_LINES and len(text.encode()) <= min(call.max_bytes, 20_000)
+def _is_small(call: Call, text: str, reserved: int = 0) -> bool:
+    room = min(call.max_bytes - reserved, 20_000)
+    return text.count("\n") < SMALL_LINES and len(text.encode()) <= room
