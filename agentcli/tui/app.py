@@ -186,9 +186,15 @@ class ChatApp(App[None], inherit_bindings=False):
     def use_palette(self, palette: Palette) -> None:
         self.palette = built_in_palette("terminal") if self.no_color else palette
         self.register_theme(self.palette.theme)
-        self.theme = self.palette.name
         if self.is_running:
+            self.theme = self.palette.name
             self.changed()
+        else:  # setting it in the usual way would parse every style sheet twice
+            self.set_reactive(App.theme, self.palette.name)
+            self.stylesheet.set_variables(self.get_css_variables())
+            self._refresh_truecolor_filter(self.ansi_theme)
+            self.set_class(self.current_theme.dark, "-dark-mode", update=False)
+            self.set_class(not self.current_theme.dark, "-light-mode", update=False)
 
     def focus_pane(self, pane: Widget) -> None:
         if pane is not self.focused:
