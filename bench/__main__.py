@@ -6,9 +6,14 @@ import os
 import platform
 import statistics
 
-from bench import launch, screen, step
+from bench import launch, screen, search, step
 
-BENCHMARKS = {"launch": launch.measure, "step": step.measure, "screen": screen.measure}
+BENCHMARKS = {
+    "launch": launch.measure,
+    "step": step.measure,
+    "screen": screen.measure,
+    "search": search.measure,
+}
 
 
 async def report(name: str, runs: int) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from agentcli.config.schema import ModeConfig
 from agentcli.policy import programs
 from agentcli.policy.action import Access, Decision, Scope, Verdict
-from agentcli.policy.places import is_secret
+from agentcli.policy.places import is_control, is_secret
 from agentcli.policy.reach import Reach, TooManyError, in_ordinary_repository
 from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
 from agentcli.policy.rules import LEAVE, Rule
@@ -139,6 +139,8 @@ class CommandJudge:
             t for word, texts in zip(words, expanded, strict=True) if word.glob for t in texts
         ]
         clear = not words[0].glob and not any(match.startswith("-") for match in matches)
+        if program == "git" and arguments[:1] == ["-C"] and len(arguments) > 2:
+            folder, arguments = _resolved(folder, arguments[1]), arguments[2:]
         reading = programs.reading(program, arguments) if clear else None
         if program == "git" and not in_ordinary_repository(_resolved(folder, ".")):
             reading = None
@@ -199,7 +201,7 @@ class CommandJudge:
         return False
 
     def _read(self, path: Path, recursive: bool) -> None:
-        if path == Path(os.devnull):
+        if str(path) in ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"):
             return
         self._weigh(self.book.judge_path("", Access.READ, path, self.scope, self.mode))
         try:
@@ -226,7 +228,9 @@ class CommandJudge:
     def _at_the_wall(self, path: Path, verdict: Verdict) -> Verdict:
         """There is no use in asking about a write that the sandbox would then block."""
         if verdict.rules and is_secret(path.name) and not os.path.lexists(path):
-            return verdict
+            return verdict  # no wall stands where there is no file yet
+        if verdict.rules and not is_control(str(path).removeprefix(f"{self.scope.root}/")):
+            return ALLOWED  # the word may be no path at all, and if it is, the wall holds
         return refused(
             f"The sandbox blocks this: {verdict.reason} "
             "If it is needed, ask the user by calling bash again with leave_sandbox=true."

@@ -62,7 +62,8 @@ _FILE_READERS = {
     "cmp": _Options("bls"),
     "comm": _Options("123"),
     "cut": _Options("ns", "bcdf"),
-    "diff": _Options("abBiqsuwy", "U", "brief color? unified?"),
+    "df": _Options("hikT"),
+    "diff": _Options("abBiNqsuwy", "U", "brief color? unified?"),
     "du": _Options("achkmsx", "d", "max-depth= exclude="),
     "file": _Options("bi", long="mime mime-type"),
     "head": _Options("qv" + _DIGITS, "cn", "lines= bytes="),
@@ -95,8 +96,11 @@ _SEARCHERS = {
     ),
 }
 _SED_PRINT = re.compile(r"(?:(?:\d+|\$|/[^/\\\[\n]*/)(?:,(?:\+?\d+|\$|/[^/\\\[\n]*/))?[pq];? *)+")
+_SED_REPLACE = re.compile(r"s(?:/(?:[^/\\\[\n]|\\[^\n])*){2}/[gip]*")  # no flag that writes or runs
+_VERSIONED = {"gcc", "git", "make", "node", "python", "python3", "rg"}
 _FIND_ALONE = "! ( ) -a -and -o -or -not -empty -print -print0 -prune -executable -ls -quit"
 _FIND_VALUED = "-name -iname -path -ipath -regex -type -maxdepth -mindepth -size -mtime -mmin -perm"
+_FIND_VALUED += " -newer -user"
 
 _GIT_LOG = _Options(
     "bCiMpsuwz" + _DIGITS,
@@ -110,19 +114,25 @@ _GIT_LOG = _Options(
 _GIT = {
     **dict.fromkeys(("diff", "log", "show", "rev-list"), _GIT_LOG),
     "blame": _Options("eClMsw", "L", "date= porcelain line-porcelain"),
-    "branch": _Options("arv", long="all list remotes show-current merged no-merged sort="),
+    "branch": _Options(
+        "arv", long="all list remotes show-current merged no-merged contains sort= format="
+    ),
+    "grep": _Options("cEFhHiIlLnPvw", "ABCe", f"{_SEARCH_WORDS} cached"),
     "describe": _Options(long="abbrev? always long tags"),
     "ls-files": _Options("cdmosz", long="cached deleted exclude-standard modified others"),
     "ls-tree": _Options("dlrt", long="name-only"),
     "merge-base": _Options(long="is-ancestor"),
-    "rev-parse": _Options("q", long="abbrev-ref git-dir is-inside-work-tree short? show-toplevel"),
+    "rev-parse": _Options(
+        "q", long="abbrev-ref git-dir is-inside-work-tree short? show-toplevel verify"
+    ),
     "shortlog": _Options("ens", long="all no-merges since="),
-    "status": _Options("bsz", long="branch ignored? porcelain? short untracked-files?"),
+    "status": _Options("bsuz", long="branch ignored? porcelain? short untracked-files?"),
     "tag": _Options("l", long="list sort="),
 }
+_GIT_LISTINGS = {"stash list", "worktree list", "remote", "remote -v", "reflog"}
 _GIT_NAMES_ONLY = {"name-only", "name-status", "numstat", "shortstat", "stat", "no-patch", "s"}
 
-READERS = {*_FILE_READERS, *_SEARCHERS, "sed", "find", "git"}
+READERS = {*_FILE_READERS, *_SEARCHERS, "sed", "find", "git", "jq"}
 WRITERS = {"chmod", "cp", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch", "truncate", "unlink"}
 
 
@@ -130,11 +140,18 @@ def reading(program: str, arguments: Sequence[str]) -> Reading | None:
     """What the command reads, or None if it may do more than read."""
     if program in _NO_FILES:
         return Reading()
+    match [program, *arguments]:
+        case [_, "--version"] if program in _VERSIONED:
+            return Reading()
+        case ["command", "-v", _] | ["node", "-v"]:
+            return Reading()
+        case ["test", "-d" | "-e" | "-f" | "-s" | "-x", path]:
+            return Reading([path])
     if program == "printf":  # -v and %n set a variable
         harmless = arguments and not re.search(r"^-|%[^a-zA-Z%]*[hjlLtz]*n", arguments[0])
         return Reading() if harmless else None
     if program == "date":
-        return Reading() if all(a == "-u" or a.startswith("+") for a in arguments) else None
+        return Reading() if all(a == "-u" or a.startswith(("+", "-I")) for a in arguments) else None
     if program in _FILE_READERS:
         split = _FILE_READERS[program].split(arguments)
         if split is None or (program == "uniq" and len(split[1]) > 1):  # uniq writes its second
@@ -142,7 +159,7 @@ def reading(program: str, arguments: Sequence[str]) -> Reading | None:
         return Reading(split[1] or ["."], recursive=program == "diff")
     if program in _SEARCHERS:
         return _search(program, arguments)
-    special = {"sed": _sed, "find": _find, "git": _git}.get(program)
+    special = {"sed": _sed, "find": _find, "git": _git, "jq": _jq}.get(program)
     return special(arguments) if special else None
 
 
@@ -173,7 +190,19 @@ def _search(program: str, arguments: Sequence[str]) -> Reading | None:
 
 def _sed(arguments: Sequence[str]) -> Reading | None:
     split = _Options("nE").split(arguments)
-    if split and split[1] and _SED_PRINT.fullmatch(split[1][0]):
+    if split and split[1] and any(s.fullmatch(split[1][0]) for s in (_SED_PRINT, _SED_REPLACE)):
+        return Reading(split[1][1:])
+    return None
+
+
+def _jq(arguments: Sequence[str]) -> Reading | None:
+    split = _Options("cejrsS", long="compact-output raw-output slurp sort-keys").split(arguments)
+    # A filter can read the environment, and files that it names.
+    if (
+        split
+        and split[1]
+        and not re.search(r"(?i)(?<![.\w])(env|import|include|module)", split[1][0])
+    ):
         return Reading(split[1][1:])
     return None
 
@@ -193,14 +222,24 @@ def _find(arguments: Sequence[str]) -> Reading | None:
 
 def _git(arguments: Sequence[str]) -> Reading | None:
     name, *rest = (arguments[1:] if arguments[:1] == ["--no-pager"] else arguments) or [""]
-    if [name, *rest] in (["stash", "list"], ["worktree", "list"], ["remote"]):
+    if " ".join([name, *rest]) in _GIT_LISTINGS:
         return Reading(["."])
+    if name == "status":
+        rest = [word for word in rest if word not in ("-uno", "-uall", "-unormal")]
     if name not in _GIT or not (split := _GIT[name].split(rest)):
         return None
     used, operands = split
-    if name in ("branch", "tag") and operands and not used & {"list", "l"}:
+    if (
+        name in ("branch", "tag")
+        and operands
+        and not used & {"list", "l", "contains", "merged", "no-merged"}
+    ):
         return None  # it would create one
+    if name == "grep" and not used & {"e", "regexp"}:
+        operands = operands[1:]
     in_revisions = [re.sub(r"^:\d:|^:?[^:]*:|^:", "", o) for o in operands if ":" in o]
     patches = used & {"p", "u", "U", "patch", "unified", "word-diff", "check", "G", "S"}
-    history = bool(patches) or (name in ("diff", "show") and not used & _GIT_NAMES_ONLY)
+    history = (
+        bool(patches) or name == "grep" or (name in ("diff", "show") and not used & _GIT_NAMES_ONLY)
+    )
     return Reading([".", *operands, *in_revisions], history=history)

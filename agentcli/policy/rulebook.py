@@ -2,11 +2,13 @@
 
 import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agentcli.config.home import config_dir, data_dir, project_root
+from agentcli.config.layers import config_file, read_settings
 from agentcli.config.options import Options
+from agentcli.config.places import settings_dir
 from agentcli.config.schema import ModeConfig, Permissions
 from agentcli.errors import UsageError
 from agentcli.policy import globs
@@ -26,9 +28,9 @@ class Rulebook:
     def __init__(self, permissions: Permissions, options: Options) -> None:
         self._folder = options.folder.resolve()
         self.project = project_root(self._folder)
-        self.deny = [parse_rule(rule) for rule in permissions.deny]
-        self.ask = [parse_rule(rule) for rule in permissions.ask]
-        self.allow = [parse_rule(rule) for rule in permissions.allow] + load_approvals(self.project)
+        self.deny = self._parsed(permissions.deny)
+        self.ask = self._parsed(permissions.ask)
+        self.allow = self._parsed(permissions.allow) + load_approvals(self.project)
         self.added = [(self._folder / path.expanduser()).resolve() for path in options.add_dirs]
         for folder in self.added:
             if not folder.is_dir():
@@ -37,6 +39,21 @@ class Rulebook:
         home = Path.home().resolve()
         private = (home / name for name in HOME_SECRETS)
         self._private = tuple(f"{path}/" for path in private if not _within(self._folder, path))
+
+    def _parsed(self, texts: Sequence[str]) -> list[Rule]:
+        rules = []
+        for text in texts:
+            try:
+                rules.append(parse_rule(text))
+            except UsageError as error:
+                raise UsageError(f"{self._source(text)}: {error}") from None
+        return rules
+
+    def _source(self, rule: str) -> Path | str:
+        for file in map(config_file, filter(None, [config_dir(), settings_dir(self._folder)])):
+            if any(rule in rules for rules in read_settings(file).get("permissions", {}).values()):
+                return file
+        return "--allow or --deny"
 
     def for_leaving(self) -> "Rulebook":
         """The rules for a command that leaves the sandbox: only those about leaving allow it."""

@@ -23,7 +23,7 @@ _PIECE = re.compile(
     r"""(?P<bare>[^\s\\'"$`;&|<>()?\[]+ | \$\?)
       | \\(?P<escaped>[^\n])
       | '(?P<single>[^']*)'
-      | "(?P<double>(?:[^"\\$`] | \\[^\n] | \$(?=["\s?]))*)"
+      | "(?P<double>(?:[^"\\$`] | \\[^\n] | \$(?=["\s?|)]))*)"
     """,
     re.VERBOSE,
 )
@@ -132,7 +132,7 @@ class _Walk:
             self.script.complete = False
         for target in targets[:1]:
             duplicates = operator in (">&", "<&") and re.fullmatch("[012]", target.text)
-            if not duplicates and target.text != "/dev/null":
+            if not duplicates and target.text not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
                 self.script.parts.append(Redirect(target, writes=operator != "<"))
 
     def _heredoc(self, node: Node) -> None:

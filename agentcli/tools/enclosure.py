@@ -31,6 +31,7 @@ _SIGNS = {
         r"permission denied|EACCES", re.IGNORECASE
     ),
 }
+_FLEETING = "[This /tmp is the sandbox's own. The user cannot see it, and it goes with agentcli.]"
 _IN_TMP = re.compile(r"(?<![\w./-])/tmp/[\w.@+/-]+")
 
 
@@ -62,16 +63,16 @@ class Enclosure:
         # A pipe hides a failure, so the last lines of a command that succeeded count as well.
         evidence = output if failed else output[-1000:] if re.search(r"[|;\n]", command) else ""
         causes = [cause for cause, sign in _SIGNS.items() if sign.search(evidence)]
-        if failed and any(map(self._left_outside, _IN_TMP.findall(command))):
+        named = [Path(name) for name in _IN_TMP.findall(command)]
+        named = [path for path in named if not path.is_relative_to(self.walls.root)]
+        if failed and any(map(self._left_outside, named)):
             causes.append("it has a /tmp of its own")
         if not causes:
-            return ""
+            return _FLEETING if any(map(self.sandbox.outside, named)) else ""
         return self._note(f"may have blocked this: {'; '.join(causes).format(writable=writable)}")
 
-    def _left_outside(self, name: str) -> bool:
-        path = Path(name)
-        hidden = not path.is_relative_to(self.walls.root) and not self.sandbox.outside(path)
-        return hidden and os.path.isfile(path)  # noqa: PTH113
+    def _left_outside(self, path: Path) -> bool:
+        return not self.sandbox.outside(path) and os.path.isfile(path)  # noqa: PTH113
 
     def _note(self, what: str) -> str:
         if not self.walls.writable:

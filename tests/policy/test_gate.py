@@ -77,6 +77,9 @@ def test_paths(judge, project):
         *("ls -la", "cat a | sort -u | head -n 5", "git status --short", "git log --oneline -5"),
         *("cd src && cat ../a 2>/dev/null", "grep -rn '/api/' src", "sed -n 1,5p a", "wc src/*.py"),
         *("find . -name '*.py' -type f", "git diff HEAD~1 -- src 2>&1", "ls # note"),
+        *("git -C src status -uno", "git remote -v", "git grep -n /api/", 'grep -E "a$|b" a'),
+        *("git branch --merged main", "jq -r .env a", "sed 's/a/b/g' a", "test -f a && echo y"),
+        *("python --version", "command -v git"),
     ],
 )
 def test_reading_commands_run(judge, line):
@@ -98,6 +101,8 @@ def test_reading_commands_run(judge, line):
         ),
         *("find . -del\\\nete", "find . 2>/dev/null -delete", "sort -o a b", "uniq a b", "./ls"),
         *("sed -i 1p a", "git branch x", "git diff --output=a", "X=1 ls", "cat <<E\n`rm a`\nE"),
+        *("git -C .. log", "git -C src branch x", "git grep -O a", "jq env a", "jq . .env"),
+        *("sed 's/a/b/w m' a", "sed s/a/b/e a", "command rm a", "git remote add x y"),
         *("cat .env", "cat .e*", "cat link", "cat < .env", "grep -r a .", "cd .. && cat outside"),
         *("git show HEAD:.env", "cat $HOME/x", "cat .{env,x}", "git status > .git/config"),
     ],
@@ -117,6 +122,18 @@ def test_deny_rules_hold_under_yes(judge, line):
     deny = ("bash(rm *)", "bash(git push *)", "read_file(src/**)")
     assert judge(line, yes=True, allow=("bash",), deny=deny) == "DENY"
     assert judge("make test", yes=True, deny=deny) == "ALLOW"
+
+
+def test_edit_file_stands_for_both_ways_to_change_a_file(judge):
+    assert judge("new", "write_file", allow=("edit_file",)) == "ALLOW"
+    assert judge("new", "write_file", yes=True, deny=("edit_file",)) == "DENY"
+    assert judge("a", "edit_file", allow=("write_file",)) == "ASK"
+
+
+def test_a_malformed_rule_is_reported_with_its_file(judge, home):
+    (home / "config.yaml").write_text("permissions: {deny: ['bash(rm']}")
+    with pytest.raises(UsageError, match=r"config\.yaml: 'bash\(rm' is not"):
+        judge("ls", deny=("bash(rm",))
 
 
 def test_a_saved_rule_covers_only_what_was_approved(judge, project):

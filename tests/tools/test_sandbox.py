@@ -70,17 +70,19 @@ def python(code):
 
 async def test_writes_stay_in_the_project_and_its_own_tmp(play, project, user):
     scratch = f"/tmp/{project.parent.name}-note"
-    made, _, read, out, plain = await play(
-        "echo $((6 * 7)) > made",
+    made, noted, read, out, plain, hook = await play(
+        "echo $((6 * 7)) > made; ln -s /usr/bin/env link; : > /dev/stderr",
         f"echo kept > {scratch}",
         call("read_file", path=scratch),
         python(f"open('{user}/escaped', 'w')"),
         f"touch {user}/escaped",
+        "echo x > AGENTS.md",
     )
     assert made == "[Exit code 0]" and (project / "made").read_text() == "42\n"
     assert read == "1\tkept" and not Path(scratch).exists()
     assert "The sandbox may have blocked" in out and "leave_sandbox" in out
-    assert "The sandbox blocks this" in plain and not (user / "escaped").exists()
+    assert "The sandbox may have blocked" in plain and not (user / "escaped").exists()
+    assert "The sandbox blocks this" in hook and "user cannot see it" in noted
 
 
 async def test_secrets_and_denied_paths_are_hidden(play, project, user, home, monkeypatch):
