@@ -8,7 +8,7 @@ from msgspec import convert, to_builtins
 from agentcli.config.schema import WrapperConfig
 from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
-from agentcli.policy.action import Action
+from agentcli.policy.action import Action, Verdict
 from agentcli.runtime import launch, lifecycle, reports
 from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter, render
@@ -61,16 +61,16 @@ class Errand(Call):
             max_seconds=limits.max_seconds,
         )
         self._trail = Trail()
-        self._permitted: set[Action] = set()
+        self._permitted: dict[Action, Verdict] = {}
 
     @property
     def trail(self) -> Trail:
         return self._trail
 
-    async def permit(self, action: Action) -> None:
+    async def permit(self, action: Action) -> Verdict:
         if action not in self._permitted:  # the pages of one search ask once
-            await super().permit(action)
-            self._permitted.add(action)
+            self._permitted[action] = await super().permit(action)
+        return self._permitted[action]
 
 
 async def digest(errand: Errand, material: Material) -> Result:
