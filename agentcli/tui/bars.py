@@ -77,7 +77,7 @@ class StatusLine(Canvas):
         chat, board, muted = self.chat, self.chat.board, palette.muted
         if self._hint:
             return [line((self._hint, palette.warning))]
-        if (run := board.viewed) is None or not hasattr(chat, "session"):
+        if (run := board.viewed) is None or not chat.ready:
             return [fit(width, [("starting…", muted)], [("F1 help", muted)])]
         crowded = palette.warning if run.context_used >= CROWDED else muted
         effort = f" {chat.session.effort}" if run.id == ROOT and chat.session.effort else ""

@@ -42,6 +42,10 @@ class Board:
         return ROOT in self.runs and labels.at_work(self.runs[ROOT])
 
     @property
+    def spoken(self) -> bool:
+        return len(self.runs) > 1 or self.main.spoken
+
+    @property
     def unread(self) -> int:
         return len(self.questions) + sum(not notice.read for notice in self.notices.values())
 

@@ -48,6 +48,6 @@ async def _chat(options: Options, prompt: str | None) -> Farewell | None:
         await app.close_session()
     if app.failure:
         raise app.failure
-    if not app.ready or not (len(app.board.runs) > 1 or app.board.main.spoken):
+    if not app.ready or not app.board.spoken:
         return None
     return Farewell(app.session.id, app.session.stats())

@@ -13,13 +13,13 @@ class Index:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = [name for name in names if name.isprintable()]
-        lowered = [name.lower() for name in self._names]
+        lowered = [f"/{name.lower()}" for name in self._names]
         self._text = "\n" + "\n".join(lowered)
         self._starts = [0, *accumulate(len(name) + 1 for name in lowered)]
         self._narrowed: tuple[str, Index] | None = None  # a query, and all that it matched
 
     def find(self, query: str) -> list[str]:
-        """Those whose last part has the query, then those that have it or its letters in order."""
+        """First those whose last part begins with the query, last those with only its letters."""
         if not (query := query.lower()):
             return self._names[:MOST]
         index = self
@@ -28,7 +28,8 @@ class Index:
         exact = re.escape(query)
         letters = "".join(f"[^{letter}\n]*+{letter}" for letter in map(re.escape, query))
         found: dict[str, None] = {}
-        patterns = f"{exact}[^/\n]*+/?$", exact, f"\n{letters}"
+        last = f"{exact}[^/\n]*+/?$"
+        patterns = f"/{last}", last, exact, f"\n{letters}"
         for name in chain.from_iterable(map(index._matching, patterns)):
             found[name] = None
             if len(found) == MOST:

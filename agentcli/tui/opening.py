@@ -57,12 +57,14 @@ def switch(app: ChatApp, options: Options) -> None:
         try:
             if session := await _open(app, options):
                 app.workers.cancel_group(app, SHELL)
-                old, app.session = app.session, session
+                old, spoken = app.session, app.board.spoken
                 try:
                     await old.close()
                 finally:
                     app.board, app.composer.files = Board(), Files()
                     await _attach(app, session)
+                if spoken:
+                    app.say(f"The other session is saved. To go back: /resume {old.id}")
         finally:
             _send_early(app)
 

@@ -127,7 +127,9 @@ class Prompt(Sheet):
                 form.finish(held)
             return not text or text == letter
         if text and (answer := form.answer_of(name.lower())):
-            self._held = text, answer, self.set_timer(HOLD, self._release)
+            # Through the app's queue, so that it comes after any keys that are waiting there.
+            release = partial(self.app.call_later, self._release)
+            self._held = text, answer, self.set_timer(HOLD, release)
         elif not form.press(name, text):
             self._top += scroll.get(name, 0)
             return name in scroll

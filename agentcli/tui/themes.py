@@ -99,7 +99,7 @@ def _or_else(style: Style, otherwise: Style) -> Style:
 
 def _for_textual(color: str) -> str:
     """A colour with a name is one of the terminal's sixteen."""
-    return f"ansi_{color}" if color.replace("_", "").isalpha() else color
+    return f"ansi_{color.lower()}" if color.replace("_", "").isalpha() else color
 
 
 def theme_files() -> dict[str, Path]:

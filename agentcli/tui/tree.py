@@ -85,7 +85,7 @@ class RunTree(Listing[str]):
             return [fit(width, [*left, about], figures)]
         stem = branch[0].replace("├─", "│ ").replace("└─", "  ")
         stem += "│ " if self._below[key] and not folded else "  "
-        state = doing if run.status is not Status.RUNNING and not working else ""
+        state = "" if working else doing
         detail = title if state or not doing else f"{one_line(title, width // 3)} · {doing}"
         return [
             fit(width, [*left, (f" {state}", palette.muted)], figures),
