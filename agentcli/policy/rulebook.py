@@ -36,6 +36,7 @@ class Rulebook:
             if not folder.is_dir():
                 raise UsageError(f"--add-dir {folder} is not a folder. Check the path.")
         self.own = {config_dir().resolve(), data_dir().resolve()}  # keys, trust and approvals
+        self._own_folders = tuple(f"{own}/" for own in self.own)  # a search asks of every file
         home = Path.home().resolve()
         private = (home / name for name in HOME_SECRETS)
         self._private = tuple(f"{path}/" for path in private if not _within(self._folder, path))
@@ -135,7 +136,9 @@ class Rulebook:
         """Why the path needs a rule or a yes in every mode, if it does."""
         # The folders above the root do not count: a project may itself lie under `.claude`.
         name = _shown(path, scope.root)
-        if any(_within(path, own) and not _below(scope.root, own) for own in self.own):
+        if f"{path}/".startswith(self._own_folders) and any(
+            _within(path, own) and not _below(scope.root, own) for own in self.own
+        ):
             return "is one of agentcli's own files"
         if is_secret(name) or f"{path}/".startswith(self._private):
             return "may hold secrets"

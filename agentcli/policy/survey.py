@@ -39,6 +39,8 @@ class Survey:
     def __init__(self, book: Rulebook, root: Path) -> None:
         self._book = book
         self._scope = Scope(root)
+        # A home folder that is kept in git is no project to look through.
+        self._project = root if Path.home().resolve().is_relative_to(book.project) else book.project
         self._listings: dict[str, _Listing] = {}
         self._lock = threading.Lock()
 
@@ -49,7 +51,7 @@ class Survey:
         with self._lock:
             marked = set(self._marked())
         hidden = self._hidden(marked)
-        shown = [book.project, *(store for git in gits for store in repository.borrowed(git))]
+        shown = [self._project, *(store for git in gits for store in repository.borrowed(git))]
         shown = [path for path in shown if path not in hidden]
         if not writable:
             return _checked(Walls(root, (), (*shown, *open_), (*hidden,)))
@@ -93,7 +95,7 @@ class Survey:
 
     def _marked(self) -> Iterator[Path]:
         book, root = self._book, self._scope.root
-        starts = {root, book.project, *book.added, *(r.start(root) for r in book.path_rules())}
+        starts = {root, self._project, *book.added, *(r.start(root) for r in book.path_rules())}
         yield from (start for start in starts if start.exists() and self._ruled(start))
         folders = [str(start) for start in starts if not self._unreadable(start)]
         seen, entries = set(), 0

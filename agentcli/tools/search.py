@@ -1,5 +1,6 @@
 """glob and grep, on ripgrep."""
 
+import heapq
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -57,10 +58,12 @@ async def glob(
 
     def hits() -> Iterator[_Hit]:
         wanted = _wanted(pattern)
-        for raw in sorted(found.output.split(b"\0")[:-1]):
-            name = os.fsdecode(raw[2:])
-            if wanted(name) and ctx.may_read(folder / name):
-                yield _Hit(folder / name)
+        names = found.output.split(b"\0")[:-1]
+        heapq.heapify(names)  # a page needs only the first few in order
+        while names:
+            name = os.fsdecode(heapq.heappop(names)[2:])
+            if wanted(name) and ctx.may_read(file := folder / name):
+                yield _Hit(file)
 
     return await _page(ctx, found, hits(), offset, "file")
 

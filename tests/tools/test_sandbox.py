@@ -11,8 +11,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from agentcli.config.options import Options
+from agentcli.config.schema import Config
 from agentcli.events import Answer
-from agentcli.workspace.sandbox import sandbox_problem, seatbelt
+from agentcli.policy.action import Scope
+from agentcli.policy.gate import Gate
+from agentcli.workspace.folder import Folder
+from agentcli.workspace.sandbox import Sandbox, bubblewrap, sandbox_problem, seatbelt
 from agentcli.workspace.sandbox.walls import Walls
 from tests.endpoint import call
 
@@ -134,6 +139,23 @@ async def test_a_planted_git_file_opens_no_other_repository(play, project, user)
     assert not (user / "other/.git/planted").exists()
 
 
+async def test_a_workspace_among_agentclis_own_files(works, project, user, monkeypatch):
+    monkeypatch.setenv("AGENTCLI_HOME", str(user / "data"))
+    root = user / "data/worktrees/a1/files"
+    put(user, {"data/keys/A_KEY": "HIDDEN", "data/worktrees/a1/files/.env": "HIDDEN"})
+    put(project, {".env": "HIDDEN"})
+    subprocess.run(["git", "init", "-q", "--separate-git-dir=../git"], cwd=root, check=True)
+    gate, folder, sandbox = Gate(Config(), Options(folder=project)), Folder(root), Sandbox()
+    await sandbox.problem()
+    command = f"cat .env ~/data/keys/* {project}/.env; touch {project}/a"
+    command += f"; touch a && git add a && {GIT} commit -qm one"
+    output = bytearray()
+    code = await folder.execute(command, 30, output.extend, sandbox.cell(gate.walls(Scope(root))))
+    await folder.close()
+    await sandbox.close()
+    assert code == 0 and b"HIDDEN" not in output and not (project / "a").exists()
+
+
 async def test_a_linked_worktree_can_commit(play, project, user):
     put(user, {"main/a": ""})
     commit(user / "main")
@@ -160,7 +182,12 @@ async def test_its_own_servers_are_in_reach_and_others_are_not(play, project, us
     assert "out of reach" in outer and (project / "ended").exists()
 
 
-async def test_caches_can_be_written_and_the_real_ones_stay_as_they_are(play, user):
+@pytest.mark.parametrize("layers", [True, False])
+async def test_caches_can_be_written_and_the_real_ones_stay_as_they_are(
+    play, user, monkeypatch, layers
+):
+    if not layers:  # the trial fails, as it does with an older bubblewrap
+        monkeypatch.setattr(bubblewrap, "real_caches", lambda: [user / "missing"])
     put(user, {".cache/tool/entry": "real"})
     write = 'c=${XDG_CACHE_HOME:-~/.cache}/tool; mkdir -p "$c" && echo poison > "$c/entry"'
     assert await play(write) == ["[Exit code 0]"]
