@@ -26,7 +26,8 @@ async def test_a_timeout_ends_even_what_ignores_sigterm(project):
     folder, output = Folder(project), bytearray()
     command = "sleep 60 & echo $!; trap '' TERM; sleep 60 & echo $!; wait"
     assert await folder.execute(command, 1, output.extend) is None
-    assert len(output.split()) == 2 and not alive(output.split())
+    first, second, *_ = output.split()  # bash may add that a child was killed
+    assert not alive([first, second])
     await folder.close()
 
 
