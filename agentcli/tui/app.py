@@ -96,10 +96,11 @@ class ChatApp(App[None], inherit_bindings=False):
     # Input and events
 
     async def on_event(self, event: events.Event) -> None:
-        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if typed and len(self.screen_stack) == 1:
-            assert isinstance(event, events.Key | events.Paste)
-            if await route(self, event):
+        if isinstance(event, events.Key | events.Paste):
+            screens = len(self.screen_stack)  # none once the app is closing
+            if not screens or (
+                screens == 1 and not event.is_forwarded and await route(self, event)
+            ):
                 return
         await super().on_event(event)
 
@@ -111,8 +112,9 @@ class ChatApp(App[None], inherit_bindings=False):
         self._fold_side(self.size.width)
 
     def _fold_side(self, width: int) -> None:
-        self.side.display = width >= WIDE or self.focused in (self.run_tree, self.inbox)
-        self.changed()
+        if self.screen_stack:
+            self.side.display = width >= WIDE or self.focused in (self.run_tree, self.inbox)
+            self.changed()
 
     def receive(self, event: Event) -> None:
         if isinstance(event, TextStreamed | ToolProgressed):

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from rich.text import Text
+from textual.await_complete import AwaitComplete
+from textual.binding import Binding, BindingType
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 
 from agentcli.text import one_line
@@ -17,7 +20,20 @@ if TYPE_CHECKING:
 
 
 def show_palette(app: ChatApp) -> None:
-    app.push_screen(CommandPalette([Commands]))
+    app.push_screen(Sturdy([Commands]))
+
+
+class Sturdy(CommandPalette):
+    """Textual's raises on a page key while its list is empty, and when it is closed twice."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+d", "escape", priority=True)]
+
+    def _action_command_list(self, action: str) -> None:
+        with suppress(KeyError):
+            super()._action_command_list(action)
+
+    def dismiss(self, result: None = None) -> AwaitComplete:
+        return super().dismiss() if self.app.screen is self else AwaitComplete()
 
 
 class Commands(Provider):

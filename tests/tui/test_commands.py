@@ -197,6 +197,9 @@ async def test_a_command_added_at_run_time_is_in_the_palette(chat, monkeypatch):
     monkeypatch.setattr(commands, "_sources", [lambda _: [hello]])
     async with chat() as person:
         await person.sees("agent · big")
+        person.press("ctrl+p", "pagedown", "escape", "escape")
+        await person.pilot.pause()
+        await person.until(lambda: len(person.app.screen_stack) == 1)
         person.press("ctrl+p")
         await person.sees("Search for commands", "/subagent")
         person.press(*"greets")
