@@ -50,7 +50,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # TOOL and REPORT: the runs whose results this message delivers.
     reports: tuple[str, ...] = ()
 
-    # SUMMARY: how many of the messages just before it stay in the context.
+    # SUMMARY: how many of the messages just before it stay in the context. Its `extra` holds
+    # what the next summary starts from.
     keeps: int = 0
 
 

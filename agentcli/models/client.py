@@ -121,7 +121,7 @@ class Models:
         if self._secrets is None:
             self._secrets = keys.secrets(self._config, self._key_variables)
         for secret in self._secrets:
-            text = text.replace(secret, "[key hidden]")
+            text = text.replace(secret, keys.KEY_HIDDEN)
         return text
 
     async def close(self) -> None:

@@ -14,6 +14,7 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _KEY = re.compile(r"[!-~]+")
 _SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # local servers take placeholders such as "ollama", which are ordinary words
+KEY_HIDDEN = "[key hidden]"
 
 
 def find_key(variable: str) -> str | None:

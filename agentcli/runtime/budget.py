@@ -45,7 +45,10 @@ class CapReached(Ending):
         whose = "its cap" if owner is claim.run else f"the cap of {owner.id}"
         cap = money(owner.plan.max_cost) if claim.priced else f"{owner.plan.max_tokens:,} tokens"
         whose = whose if owner.parent else "the session's cap"
-        super().__init__(Status.BUDGET_EXCEEDED, f"Another call could pass {whose} ({cap}).")
+        least = worst(claim.model, claim.input_tokens, claim.model.min_output_tokens)
+        need = money(least) if claim.priced else f"{least:,.0f} tokens"
+        why = f"Another call, at up to {need}, could pass {whose} ({cap})."
+        super().__init__(Status.BUDGET_EXCEEDED, why)
 
 
 class Budget:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from agentcli.errors import ToolError
 from agentcli.events import Question, QuestionKind, RunKind, ToolProgressed
+from agentcli.models.keys import KEY_HIDDEN
 from agentcli.policy.action import Access, Action, Decision, Verdict
 from agentcli.runtime import reports
 from agentcli.tools.enclosure import Enclosure
@@ -92,6 +93,11 @@ class Call:
         run, tree = self.run, self.run.tree
         if action.access is Access.COMMAND and _PAUSES.search(action.target):
             self.waited = True
+        if KEY_HIDDEN in action.diff and tree.models.redact(action.diff) != action.diff:
+            raise ToolError(
+                f"This would write {KEY_HIDDEN} over a real key, which you are not shown. "
+                "Change the other lines with edit_file, and leave that one as it is."
+            )
 
         def judge() -> Verdict:
             return tree.gate.judge(action, run.scope)

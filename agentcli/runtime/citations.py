@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from agentcli.errors import ToolError
 from agentcli.events import Citation
 from agentcli.messages import Role
+from agentcli.runtime.quotes import Quote, quote_beside
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -22,13 +23,9 @@ MAX_CITATIONS = 1_000  # in one result; later ones are marked without a look
 UNVERIFIED = " [unverified]"
 
 _CITATION = re.compile(
-    r"(?<![\w/:.@~+-])(?P<path>[\w/.@~+-]{1,300}):L?(?P<first>\d{1,9})"
+    r"(?<![\w/:.@~+-])(?P<path>[\w/.@~+-]{1,300})(?::L?|#L|`?,? lines? )(?P<first>\d{1,9})"
     r"(?:[-–]L?(?P<last>\d{1,9}))?(?::\d+)?(?![\w/]|\.\d)(?P<close>`?(?:\*\*)?)"
 )
-_QUOTED = r"(?:``(?P<a>[^\n]{1,400}?)``|`(?P<b>[^`\n]{1,400})`|[\"“](?P<c>[^\"”\n]{1,400})[\"”])"
-_QUOTE_AFTER = re.compile(rf"(?P<link>\)?:? ?|\)? [-–—] | \(| (?:has|says|reads):? ){_QUOTED}")
-_QUOTE_BEFORE = re.compile(rf"{_QUOTED} (?:\(|at |in |on )[*`]*\Z")
-_NAME = re.compile(r"(?:\w+(?:\.|::))*(\w+)(?:\(\))?")
 _CODE_BLOCK = re.compile(r"^```(?!text|console)\w+.*?^```", re.MULTILINE | re.DOTALL)
 _MARKED = re.compile(r" \[(?:unverified|corrected from line \d+)\]")
 # What makes a name a file's though no such file exists, unlike a host's before its port.
@@ -52,13 +49,14 @@ class _File:
     path: str
     lines: Sequence[str]
 
-    def holding(self, quote: str) -> Iterator[range]:
+    def holding(self, quote: Quote) -> Iterator[range]:
         """The lines of each place where the quote stands, whatever its spacing."""
         text, ends = self._squeezed
-        pieces = [re.escape(_squeeze(piece)) for piece in re.split(r"\.\.\.|…", quote)]
+        pieces = [re.escape(_squeeze(piece)) for piece in re.split(r"\.\.\.|…", quote.text)]
         for match in re.finditer(".{0,400}?".join(filter(None, pieces)) or r"\.\.\.", text):
             first, last = (bisect_right(ends, at) + 1 for at in (match.start(), match.end() - 1))
-            yield range(first, last + 1)
+            if not quote.whole_line or _squeeze(self.lines[first - 1]) == match[0]:
+                yield range(first, last + 1)
 
     @cached_property
     def _squeezed(self) -> tuple[str, list[int]]:
@@ -144,8 +142,7 @@ async def check(run: Run, text: str) -> Checked:
         mark = _MARKED.match(text, match.end())  # one that it copied from a subagent's result
         end = mark.end() if mark else match.end()
         cited = range(int(match["first"]), max(int(match["last"] or 0), int(match["first"])) + 1)
-        quote, strict = _quote(text, start, end)
-        file, span, fault = _locate(evidence, files, cited, quote, strict)
+        file, span, fault = _locate(evidence, files, cited, quote_beside(text, start, end))
         written = text[start : match.end()]
         if file is None:
             written += UNVERIFIED
@@ -154,37 +151,24 @@ async def check(run: Run, text: str) -> Checked:
             if span != cited:
                 fault = f"corrected from line {cited.start}"
                 place = f"{span.start}-{span[-1]}" if len(span) > 1 else span.start
-                written = f"{name}:{place}{match['close']} [{fault}]"
+                written = f"{text[start : match.start('first')]}{place}{match['close']} [{fault}]"
         citations.append(Citation(name, span.start, file is not None, fault))
         pieces += [text[done:start], written]
         done = end
     return Checked("".join([*pieces, text[done:]]), tuple(citations), lines)
 
 
-def _quote(text: str, start: int, end: int) -> tuple[str, bool]:
-    """The quoted text beside a citation, and whether it is set down as the line's own words."""
-    after = _QUOTE_AFTER.match(text, end)
-    match = after or _QUOTE_BEFORE.search(text, max(start - 420, 0), start)
-    quote = match and (match["a"] or match["b"] or match["c"])
-    if not quote or not quote.strip() or _CITATION.fullmatch(quote):
-        return "", False
-    direct = after is not None and after["link"] in (":", ": ", " ")
-    return quote, direct or not _NAME.fullmatch(quote)
-
-
 def _locate(
-    evidence: _Evidence, files: list[_File], cited: range, quote: str, strict: bool
+    evidence: _Evidence, files: list[_File], cited: range, quote: Quote | None
 ) -> tuple[_File | None, range, str]:
     """The file and lines that a citation holds at, or no file and the reason."""
-    if name := _NAME.fullmatch(quote):  # `Cart.total()` stands in the file as `total`
-        quote = name[1] if not any(next(f.holding(quote), None) for f in files) else quote
     fault, elsewhere = "no such file, or none that it may read", []
     for file in files:
-        places = list(file.holding(quote)) if quote else [cited]
+        places = list(file.holding(quote)) if quote else []
         there = any(place.start < cited.stop and cited.start < place.stop for place in places)
-        if not places:
+        if quote and quote.verbatim and not places:
             fault = "the quoted text is not in the file"
-        elif strict and not there:
+        elif places and not there:
             fault = "the run never read that text"
             elsewhere += [(file, place) for place in places if evidence.saw(file, place.start)]
         elif cited.start < 1 or cited[-1] > len(file.lines):

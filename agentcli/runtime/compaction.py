@@ -12,7 +12,7 @@ from agentcli.runtime import prompt
 from agentcli.runtime.history import as_text, size
 from agentcli.runtime.meter import BYTES_PER_TOKEN, Meter
 from agentcli.runtime.run import Run
-from agentcli.runtime.summary import clip, set_aside
+from agentcli.runtime.summary import clip, digest_of, set_aside
 
 FULL = 0.8  # of the window; the rest is for the reply, and for what an estimate misses
 RECENT = 0.15  # of the window is kept word for word
@@ -51,13 +51,14 @@ async def compact_if_asked(run: Run) -> None:
 async def recover(run: Run, refusal: ContextOverflowError) -> None:
     """The provider says that the request is too long: make it shorter, or give up."""
     model, used, before = run.models[0], tokens(run), run.history.bytes
-    output = run.tree.outputs.get(model.name, model.max_output_tokens)
-    if output > max(2 * used, model.min_output_tokens):
+    output = run.trial_output or run.tree.outputs.get(model.name, model.max_output_tokens)
+    images = any(message.images for message in run.history.context)
+    if output > max(2 * used, model.min_output_tokens) and not (images or run.refusals):
         # Many servers count the room asked for the reply, and that is most of this request.
-        run.tree.outputs[model.name] = max(output // 3, model.min_output_tokens)
+        run.trial_output = max(output // 3, model.min_output_tokens)
         return
-    fixed = prompt.briefing(run).bytes // BYTES_PER_TOKEN
-    if used > 2 * fixed and not any(message.images for message in run.history.context):
+    run.trial_output = None
+    if used > 2 * prompt.briefing(run).bytes // BYTES_PER_TOKEN and not images:
         run.tree.windows[model.name] = min(run.window, used)
     run.refusals += 1
     for spare in (True, False)[run.refusals - 1 :]:
@@ -114,9 +115,10 @@ def _cut(run: Run, recent: float, unread: float) -> int:
 async def _summarise(run: Run, messages: Sequence[Message], focus: str) -> str:
     """Fold the messages into the run's digest, a part at a time."""
     shown = (
-        replace(m, text=clip(m.text, RESULT_CHARS)) if m.role is Role.TOOL else m for m in messages
+        replace(m, text=clip(m.text, RESULT_CHARS)) if m.role is Role.TOOL and not m.reports else m
+        for m in messages
     )
-    text, digest = "\n\n".join(as_text(shown)), run.record.digest
+    text, digest = "\n\n".join(as_text(shown)), digest_of(run)
     room = run.window * BYTES_PER_TOKEN // 2
     system = prompt.text("compact") + (f"\n\nThe user asks you to keep: {focus}" if focus else "")
     done = 0
@@ -127,6 +129,8 @@ async def _summarise(run: Run, messages: Sequence[Message], focus: str) -> str:
         meter = Meter(run, None, most=min(MAX_SUMMARY_TOKENS, run.window // 8))
         try:
             reply = await run.tree.models.complete(request, meter)
+            if reply.cut_off and not reply.message.text.strip():  # its thinking took all the room
+                reply = await run.tree.models.complete(request, Meter(run, None, roomy=True))
         except ContextOverflowError as error:
             if (room := len(part) // 2) < MIN_PART:
                 raise ModelError(f"Could not compact, and the history is intact: {error}") from None

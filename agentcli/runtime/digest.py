@@ -8,6 +8,7 @@ from msgspec import convert, to_builtins
 from agentcli.config.schema import WrapperConfig
 from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
+from agentcli.messages import Usage
 from agentcli.policy.action import Action, Verdict
 from agentcli.runtime import launch, lifecycle, reports
 from agentcli.runtime.call import Call
@@ -52,7 +53,7 @@ class Errand(Call):
             agent=name,
             goal=question,
             title=one_line(question, 60),
-            models=(self.model.name,),
+            models=tuple(dict.fromkeys([self.model.name, call.run.plan.models[0]])),
             tools=tuple(name for name in tools if turns > 1 and name not in denied),
             read_only=True,
             max_turns=turns,
@@ -77,6 +78,13 @@ async def digest(errand: Errand, material: Material) -> Result:
     caller = errand.run
     room = min(errand.model.context_tokens * PART_BYTES_PER_TOKEN, MAX_PART_BYTES)
     parts = _split(material.text, room)
+    price, cap = errand.model.price, errand.plan.max_cost
+    likely = Usage(input_tokens=len(material.text) // 3 // len(parts))
+    if price and len(parts) > 1 and (cost := price.cost(likely) * len(parts)) > cap:
+        raise ToolError(
+            f"Digesting this would cost about {money(cost)}, and one call may cost {money(cap)}. "
+            "Search it instead, with a narrow pattern."
+        )
     runs: list[Run] = []
     async with caller.pace.waiting(f"for {errand.plan.agent}"):
         try:

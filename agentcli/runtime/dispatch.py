@@ -15,6 +15,7 @@ from agentcli.runtime.approval import approve
 from agentcli.runtime.call import Call
 from agentcli.runtime.launch import Spawn, delegate
 from agentcli.runtime.planning import plan
+from agentcli.runtime.polling import hold_if_polling
 from agentcli.runtime.prompt import briefing
 from agentcli.runtime.run import Run
 from agentcli.tools.titles import title
@@ -37,8 +38,7 @@ class _Job:
 
 async def run_calls(run: Run, requests: Sequence[ToolCall], *, cut_off: bool) -> list[Call]:
     calls = [Call(run, request, len(requests)) for request in requests]
-    if any(request.name != "check_agent" for request in requests):
-        run.polled.clear()
+    await hold_if_polling(run, calls)
     spawns: list[Spawn] = []
     jobs = [await _prepare(call, spawns, cut_off=cut_off and call is calls[-1]) for call in calls]
     if spawns:

@@ -39,7 +39,8 @@ def launch(parent: Run, plan: Plan, background: str = "") -> Run:
     if parent.plan.kind is not RunKind.TEAM and plan.kind is not RunKind.WRAPPER:
         if not plan.by_person:
             check_count(parent, len(plan.agents))
-        tree.spawned += len(plan.agents)
+        for above in parent.lineage:
+            above.spawned += len(plan.agents)
     record = Record(number=len(tree.runs), parent=parent.id, plan=plan, started_at=time.time())
     record.conversing = plan.kind is RunKind.SUBTASK
     run = Run(tree, record)
@@ -58,7 +59,7 @@ def launch(parent: Run, plan: Plan, background: str = "") -> Run:
 
 def check_count(parent: Run, agents: int) -> None:
     most = parent.tree.config.limits.max_agents
-    if parent.tree.spawned + agents > most:
+    if parent.tree.root.spawned + agents > most:
         raise ToolError(
             f"Refused: at most {most} subagents may be spawned for one prompt "
             "(limits.max_agents). Do this work yourself."

@@ -73,7 +73,8 @@ def deliver(run: Run, letter: Letter) -> None:
     """Post a child's words, and wake the run if it is idle."""
     run.inbox.post(letter)
     idle = (run.ending.status if run.ending else run.status) is Status.COMPLETED
-    if idle if run.parent else not run.tree.muted:
+    stopped = run.tree.runs[letter.sender].status is Status.CANCELLED  # a stop starts no work
+    if idle and not stopped if run.parent else not run.tree.muted:
         start(run)
 
 
@@ -137,7 +138,9 @@ async def _supervise(run: Run) -> None:
         if not run.lasting:
             await run.jobs.close("It was still running when its run ended, and was stopped")
             await run.workspace.close()
+        news = ending.answered or run.plan.members or reports.said_lately(run)
         shown = await reports.make_receipt(run)
+        shown = shown if news else ""  # its last result is kept, and has been delivered
     except Exception:
         log.exception("Could not wind up %s", run.id)
     run.task = None

@@ -16,6 +16,7 @@ from agentcli.runtime.prompt import briefing, mention_mode
 from agentcli.runtime.record import Ending
 from agentcli.runtime.rest import gather, rest
 from agentcli.runtime.run import Run
+from agentcli.runtime.schedule import expects_more
 from agentcli.runtime.stall import StallWatch
 from agentcli.runtime.team import run_team
 
@@ -28,17 +29,23 @@ async def work(run: Run) -> None:
         return await run_team(run)
     await run.history.load()
     if run.inbox and not run.record.resting:
-        run.record.result = ""
+        if not run.parent:
+            run.record.result = ""
         await gather(run)
+    report = ""  # one that it had finished when a late message or result called it back
     while await rest(run):
-        await _turn(run)
+        reported = await _turn(run)
+        if report and report not in run.record.result:
+            run.record.result = f"{report}\n\n{run.record.result}"
+        if reported and run.plan.kind is RunKind.SUBAGENT:
+            report = run.record.result
     if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
         raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
     return None
 
 
-async def _turn(run: Run) -> None:
-    """Step until the model answers without calling a tool, or a call ends the turn."""
+async def _turn(run: Run) -> bool:
+    """Step until the model answers or a call ends the turn. True if that was to be its last."""
     watch = StallWatch(run)
     roomy = False  # after a reply was cut off, ask for more
     unfinished = ""  # the start of an answer that was cut off
@@ -53,6 +60,8 @@ async def _turn(run: Run) -> None:
         if message.text.strip():
             run.record.result = unfinished + message.text
         elif not message.calls:
+            if expects_more(run) and not reply.cut_off and not run.record.conversing:
+                return False  # it was told to end its turn and wait
             watch.saw_nothing()
             continue
         run.history.add(message)
@@ -61,13 +70,13 @@ async def _turn(run: Run) -> None:
         if message.calls:
             calls = await run_calls(run, message.calls, cut_off=reply.cut_off)
             if any(call.ends_turn for call in calls):
-                return
+                return not run.record.wake
             watch.saw(calls)
         elif reply.cut_off:
             unfinished = run.record.result
             run.history.note("The output limit cut your reply off. Go on from where it stops.")
         else:
-            return
+            return not expects_more(run)
 
 
 async def _ask(run: Run, *, roomy: bool) -> Reply:
@@ -75,7 +84,7 @@ async def _ask(run: Run, *, roomy: bool) -> Reply:
     must_answer = run.plan.kind is RunKind.WRAPPER and run.turns >= run.plan.max_turns
     if must_answer and brief.specs:
         run.history.note("This is your last turn. Answer now, from what you have seen.")
-    run.refusals = 0
+    run.refusals, run.trial_output = 0, None
     while True:
         run.doing("thinking")
         request = Request(run.models, brief.system, run.history.context, brief.specs, must_answer)
@@ -84,5 +93,7 @@ async def _ask(run: Run, *, roomy: bool) -> Reply:
             break
         except ContextOverflowError as refusal:
             await compaction.recover(run, refusal)
+    if run.trial_output:
+        run.tree.outputs[reply.model.name] = run.trial_output
     run.streamed.clear()
     return replace(reply, message=replace(reply.message, calls=())) if must_answer else reply

@@ -5,6 +5,8 @@ from __future__ import annotations
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from agentcli.events import StreamDropped, TextStreamed
 from agentcli.messages import Usage
 from agentcli.runtime.budget import CapReached, Claim
@@ -36,7 +38,8 @@ class Meter:
         bound, guess = self._size(model, request_bytes)
         wanted = model.output_ceiling if self._roomy else model.max_output_tokens
         window = run.tree.windows.get(model.name, model.context_tokens)
-        room = min(window - guess, run.tree.outputs.get(model.name, wanted), self._most or wanted)
+        known = run.trial_output or run.tree.outputs.get(model.name, wanted)
+        room = min(window - guess, known, self._most or wanted)
         wanted = min(wanted, max(room, model.min_output_tokens))
         claim = Claim(run, model, bound, wanted)
         while True:
@@ -59,6 +62,12 @@ class Meter:
         if self._attempt is None:
             return
         run, (claim, row, request_bytes), self._attempt = self._run, self._attempt, None
+        if usage and usage.estimated:  # no guess can be right that is above a bound
+            usage = replace(
+                usage,
+                input_tokens=min(usage.input_tokens, claim.input_tokens),
+                output_tokens=min(usage.output_tokens, claim.output_tokens),
+            )
         run.tree.ledger.close(row, run, model, usage)
         if usage and self._prefix is not None:
             run.record.model = model.name

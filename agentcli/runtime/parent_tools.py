@@ -82,11 +82,8 @@ async def list_agents(call: Call) -> Result:
 async def check_agent(call: Call, id: str = "", wait_seconds: float = 0) -> Result:
     """A subagent's status or full result (default: the latest). No need to poll."""
     child = child_of(call.run, id)
-    # A model that checks again with no news in between is polling: hold it until there is some.
-    polling = child.id in call.run.polled and child.status is not Status.SLEEPING
-    if wait_seconds > 0 or polling:
-        await wait_for(call, child, None if polling else wait_seconds, any_news=True)
-    call.run.polled.add(child.id)
+    if wait_seconds > 0:
+        await wait_for(call, child, wait_seconds, any_news=True)
     return standing(call, child)
 
 
@@ -104,6 +101,11 @@ async def interrupt_sub_agent(
         raise ToolError("Give a message to send, or cancel: true.")
     if not child.task and (verdict := judge(call.run, child.plan)).decision is Decision.DENY:
         raise ToolError(verdict.reason)
+    for above in child.lineage[1 : child.lineage.index(call.run)]:
+        if not (above.task or above.plan.members or above.status is Status.COMPLETED):
+            raise ToolError(
+                f"{child.id} reports to {above.id}, which has ended. Message {above.id}."
+            )
     how = "reads it at its next step" if child.task else "carries on from where it ended"
     lifecycle.send(child, Letter(role=Role.USER, text=message))
     return Result(f"Sent. {child.id} {how}, and its result will come by itself.", "sent")

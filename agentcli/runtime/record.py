@@ -70,8 +70,6 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     woke_at: float = 0.0
     told_mode: str = ""
     context_from: int = 0  # the position of the oldest message that its context needs
-    said: tuple[str, ...] = ()  # what it was told in messages that have left its context
-    digest: str = ""  # what else happened in them
     anchor: Anchor | None = None
     conversing: bool = False  # a subtask that the person has not finished
     background: str = ""  # the forked history that a team hands to its members

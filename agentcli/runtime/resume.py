@@ -35,12 +35,16 @@ async def settle_leftovers(tree: Tree) -> None:
     for run in reversed(tree.runs.values()):
         if run.status.live and not _only_slept(run):
             await run.history.load()  # closes the calls that never returned
-            if run.parent:
-                run.record.result = reports.said_lately(run)
+            said = reports.said_lately(run) if run.parent else ""
+            run.record.result = said or run.record.result
             reports.refresh(run)
             idle = not run.parent and run.record.resting
             ending = Ending(Status.INTERRUPTED, "agentcli ended while it was at work.")
-            lifecycle.conclude(run, Ending(Status.COMPLETED) if idle else ending)
+            lifecycle.conclude(
+                run,
+                Ending(Status.COMPLETED) if idle else ending,
+                None if run.plan.members else said,
+            )
 
 
 def _only_slept(run: Run) -> bool:

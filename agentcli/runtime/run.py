@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -56,10 +57,12 @@ class Run:
         self.cancellable = False
         self.start_again = False  # it was called on while it was ending
         self.turns = 0  # model calls since its last prompt or wake
-        self.polled: set[str] = set()  # children that it has checked on, with no news since
+        self.polled: Counter[object] = Counter()  # its looks at children, with no news since
+        self.spawned = 0  # by it and its descendants, since its last prompt or wake
         self.deferred = False  # its next wake is left to a later process
         self.focus: str | None = None  # set when the person has asked for a compaction
         self.refusals = 0  # of the request under way, as too long
+        self.trial_output: int | None = None  # a lower output limit, to see if that helps
         self.futile = 0  # compactions since its context last had room
         self.digested: dict[Path, str] = {}  # versions of files that a wrapper has just read
         self.cited: dict[tuple[str, int], str] = {}  # the lines that a wrapper's result cites

@@ -294,7 +294,7 @@ class Session:
             raise UsageError("The message is empty.")
         text = tree.clean(text)
         self.start()
-        tree.muted, tree.spawned, tree.desk.cap_refused = False, 0, False
+        tree.muted, tree.root.spawned, tree.desk.cap_refused = False, 0, False
         self._begin(text)
         return text
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 from agentcli.messages import Message, Role
 from agentcli.runtime import reports
+from agentcli.runtime.history import as_text
 from agentcli.runtime.run import Run
 from agentcli.text import one_line
 from agentcli.tools.titles import title
@@ -12,18 +14,18 @@ from agentcli.tools.titles import title
 WHOLE_WAKES = 2  # earlier wakes that a waking run still has word for word
 LISTED_WAKES = 20  # and those before them, in a line each
 SAID_SHARE = 0.4  # bytes of what the run was told that are kept, for each token of its window
+OPENING_CHARS = 8_000
 MAX_SAID = 40_000
 
 
 def set_aside(run: Run, cut: int, digest: str) -> None:
     """Replace the context before `cut`. The runtime, not a model, keeps what must not be lost."""
     record, context = run.record, run.history.context
-    said = [*record.said, *(m.text for m in context[:cut] if m.role is Role.USER)]
     room = min(int(run.window * SAID_SHARE), MAX_SAID)
-    record.said, record.digest = _within(said, room), digest
+    said = _within([*_earlier(run).get("said", ()), *_told(context[:cut])], room)
     parts = ["[agentcli] Earlier messages were set aside to save room. This stands in for them."]
-    if record.said:
-        parts += ["## What you were told, oldest first", *record.said]
+    if said:
+        parts += ["## What you were told, oldest first", *said]
     parts += ["## What happened", digest]
     if record.todo:
         parts += ["## Your checklist", "\n".join(f"{i.status}: {i.text}" for i in record.todo)]
@@ -31,7 +33,12 @@ def set_aside(run: Run, cut: int, digest: str) -> None:
         parts += ["## Your subagents that are still at work", "\n".join(map(reports.name, live))]
     record.told_mode = ""
     run.digested.clear()
-    run.history.add(Message(Role.SUMMARY, "\n\n".join(parts), keeps=len(context) - cut))
+    held = {"said": list(said), "digest": digest}
+    run.history.add(Message(Role.SUMMARY, "\n\n".join(parts), keeps=len(context) - cut, extra=held))
+
+
+def digest_of(run: Run) -> str:
+    return str(_earlier(run).get("digest", ""))
 
 
 def fold_old_wakes(run: Run) -> None:
@@ -41,19 +48,33 @@ def fold_old_wakes(run: Run) -> None:
     if len(starts) <= WHOLE_WAKES:
         return
     bounds = [0, *starts[: -WHOLE_WAKES + 1 or None]]
-    wakes = [_wake_line(context[start:end]) for start, end in pairwise(bounds)]
-    lines = [*run.record.digest.splitlines(), *filter(None, wakes)]
-    listed = [line for line in lines if line.startswith("- [")]
-    other = [line for line in lines if not line.startswith("- [")]
+    opening, *wakes = (context[start:end] for start, end in pairwise(bounds))
+    # What it did before it first slept may be the plan that it is waiting to carry out.
+    start = [message for message in opening if message.role not in (Role.SUMMARY, Role.USER)]
+    lines = [*digest_of(run).splitlines(), clip("\n".join(as_text(start)), OPENING_CHARS)]
+    lines += map(_wake_line, wakes)
+    listed = [line for line in lines if line.startswith("- [Wake ")]
+    other = [line for line in lines if line and not line.startswith("- [Wake ")]
     set_aside(run, bounds[-1], "\n".join([*other, *listed[-LISTED_WAKES:]]))
+
+
+def _earlier(run: Run) -> dict[str, Any]:
+    first = run.history.context[0]
+    return first.extra if first.role is Role.SUMMARY else {}
+
+
+def _told(messages: Sequence[Message]) -> list[str]:
+    asked = {c.id: title(c) for m in messages for c in m.calls if c.name == "ask_user"}
+    return [
+        message.text if message.role is Role.USER else f"{asked[message.call_id]}\n{message.text}"
+        for message in messages
+        if message.role is Role.USER or message.call_id in asked
+    ]
 
 
 def _wake_line(messages: Sequence[Message]) -> str:
     replies = [message for message in messages if message.role is Role.ASSISTANT]
-    if not replies:
-        return ""
-    opening = messages[0]
-    label = opening.text.partition("]")[0] + "]" if opening.role is Role.WAKE else "[Start]"
+    label = messages[0].text.partition("]")[0] + "]"
     alerts = [title(c) for reply in replies for c in reply.calls if c.name == "report_alert"]
     words = [reply.text for reply in replies if reply.text][-1:]
     return f"- {label} {one_line(' '.join([*alerts, *words]), 240) or 'quiet'}"

@@ -61,7 +61,6 @@ class Tree:
         self.windows: dict[str, int] = {}  # by model, where a refusal has shown a smaller one
         self.outputs: dict[str, int] = {}  # and where one has shown that it must ask for less
         self.letter_ids = itertools.count(1)
-        self.spawned = 0  # since the person last wrote
         self.muted = False  # nothing wakes the chat until the person writes
         self.open = False  # runs start only between the session's `start` and `close`
         journal.redact = self.models.redact

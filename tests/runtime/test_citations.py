@@ -92,6 +92,9 @@ async def test_citations_as_models_write_them(checked, cart, project):
         'shop/cart.py:5 — "return  sum(prices)"',
         "shop/cart.py:3: `prices = [...]`",
         "`shop/cart.py:2` `shop/cart.py:5`",
+        "`cart.py:5`: `total()` ignores discounts, and raises `KeyError` at cart.py:5 (`KeyError`)",
+        'cart.py:5 - `sum(prices) * rate` is the fix for the "missing discount" in cart.py:5',
+        "cart.py:5: this forgets the discount",
         "At 12:30, localhost:8080, https://example.com/a.py:3, db.internal:5432, 10.0.0.1:80",
         "```python\nlog('made_up.py:1')\n```",
     ]
@@ -99,7 +102,9 @@ async def test_citations_as_models_write_them(checked, cart, project):
         "shop/cart.py:8": "shop/cart.py:8 [unverified]",  # past what it read
         "`shop/cart.py:99`": "`shop/cart.py:99` [unverified]",
         "shop/unread.py:1": "shop/unread.py:1 [unverified]",
-        "`subtotal` at shop/cart.py:2": "`subtotal` at shop/cart.py:2 [unverified]",
+        "cart.py:2 contains 'eval(x)'": "cart.py:2 [unverified] contains 'eval(x)'",
+        "cart.py:4: def total(self):": "cart.py:2 [corrected from line 4]: def total(self):",
+        "cart.py#L900, cart.py line 90": "cart.py#L900 [unverified], cart.py line 90 [unverified]",
         "`def total(self)` (cart.py:4)": "`def total(self)` (cart.py:2 [corrected from line 4])",
         "nowhere.py:1 [unverified]": "nowhere.py:1 [unverified]",
     }

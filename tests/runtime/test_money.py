@@ -113,7 +113,7 @@ async def test_usage_that_never_comes_is_estimated_and_the_cap_still_holds(open_
 
 @pytest.mark.parametrize("seed", range(20))
 async def test_no_tree_spends_past_any_cap(open_session, endpoint, configure, project, seed):
-    """The provider is as dear as the assumption allows: up to a token a byte, and all the output."""
+    """The provider is as dear as it may be: up to a token a byte, and all of the output."""
     chance = random.Random(seed)
     density = chance.choice([1, 1, 0.5, 0.25])
 
@@ -144,7 +144,8 @@ async def test_no_tree_spends_past_any_cap(open_session, endpoint, configure, pr
             "prompt_tokens_details": {"cached_tokens": chance.choice([0, sent])},
             "completion_tokens": int(request.body["max_tokens"] * chance.choice([1, 1, 0.05])),
         }
-        return Reply(deltas=None, text="word " * chance.randint(1, 60), calls=calls, usage=usage)
+        usage = usage if chance.random() < 0.8 else None
+        return Reply(text="word " * chance.randint(1, 60), calls=calls, usage=usage)
 
     cap = 10 ** chance.uniform(-0.7, 0.7)
     (project / "big.txt").write_text("some words on a line\n" * 300)

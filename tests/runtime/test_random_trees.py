@@ -110,4 +110,5 @@ async def test_no_deadlock_no_leaked_task_and_each_result_once(
             got = Counter(run for message in history for run in message.reports)
             due = Counter(letter.sender for letter in parent.inbox.letters.values() if letter.final)
             assert got + due == Counter({child.id: ends[child.id] for child in parent.children})
-            assert not due or parent.status != "completed" or parent.id == ROOT
+            unread = {stored.run(run).status for run in due} - {"cancelled"}
+            assert not unread or parent.status != "completed" or parent.id == ROOT

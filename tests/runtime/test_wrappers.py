@@ -155,10 +155,10 @@ async def test_wrappers_can_be_turned_off(open_session, endpoint):
 
 async def test_a_failed_wrapper_says_so_and_esc_stops_a_live_one(open_session, endpoint):
     endpoint.script("go", read(), read())
-    endpoint.script("which value?", Reply("no", status=400), Reply(hold=asyncio.Event()))
+    endpoint.script("which value?", *[Reply("no", status=400)] * 2, Reply(hold=asyncio.Event()))
     session = await open_session()
     session.send("go")
-    await endpoint.until("which value?", 2)
+    await endpoint.until("which value?", 3)
     session.interrupt()
     await session.settled()
     assert "no digest. a1 ended failed" in endpoint.seen("go")[1].last
