@@ -66,6 +66,34 @@ class Citation(Struct, frozen=True):
     note: str = ""  # how it was corrected, or why it could not be verified
 
 
+class Verification(Struct, frozen=True):
+    command: str
+    passed: bool
+    tries: int
+    output: str  # its end
+
+
+class WorkState(StrEnum):
+    OPEN = "open"  # neither applied nor discarded yet
+    APPLIED = "applied"
+    DISCARDED = "discarded"
+    EMPTY = "empty"  # it ended without a change
+
+
+class Worktree(Struct, frozen=True):
+    path: str
+    state: WorkState = WorkState.OPEN
+    files: tuple[str, ...] = ()
+    added: int = 0  # lines
+    removed: int = 0
+
+
+class Diff(Struct, frozen=True):
+    text: str
+    files: tuple[str, ...]
+    caveat: str = ""  # what it leaves out, and why
+
+
 class Receipt(Struct, frozen=True, omit_defaults=True):
     """What the runtime saw a run and its descendants do."""
 
@@ -73,6 +101,9 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     files_changed: tuple[str, ...] = ()
     commands: tuple[CommandRecord, ...] = ()
     citations: tuple[Citation, ...] = ()
+    files_unpinned: tuple[str, ...] = ()  # changed while other runs had commands going too
+    verify: Verification | None = None
+    tests_changed: tuple[str, ...] = ()  # of a run that had to pass `verify`
 
 
 class Todo(Struct, frozen=True):
@@ -105,6 +136,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     result: str
     receipt: Receipt
     todo: tuple[Todo, ...] = ()
+    worktree: Worktree | None = None
 
 
 class NoticeKind(StrEnum):
@@ -145,6 +177,7 @@ class SpawnRow(Struct, frozen=True):
     members: tuple[str, ...] = ()  # of a team or chain, one line each
     context: str = ""
     verify: str = ""
+    worktree: bool = False
 
 
 class Question(Struct, frozen=True):

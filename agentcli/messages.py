@@ -54,6 +54,9 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # what the next summary starts from.
     keeps: int = 0
 
+    # A rewind: the messages from this position up to here have left the conversation.
+    back_to: int | None = None
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     """Tokens of one model call."""

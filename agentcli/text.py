@@ -1,6 +1,7 @@
 """How outside text and figures are written for a person."""
 
 import re
+from collections.abc import Sequence
 
 from agentcli.events import Spend
 
@@ -42,3 +43,8 @@ def duration(seconds: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(one_line(name, 300) for name in names[:most]) + more

@@ -107,6 +107,11 @@ class Web(Section, frozen=True):
     searxng_url: Annotated[str, Meta(pattern=r"^https?://[^\s@?#]+$")] | None = None
 
 
+class WorktreeConfig(Section, frozen=True):
+    include: tuple[str, ...] = ()  # ignored paths to bring along, as globs from the top
+    setup: str = ""  # a command that is run in each new worktree
+
+
 class TeamConfig(Section, frozen=True):
     members: Annotated[tuple[str, ...], Meta(min_length=1)]
     mode: Literal["parallel", "sequential"] = "parallel"
@@ -128,6 +133,7 @@ class Config(Section, frozen=True):
     pass_env: tuple[str, ...] = ()  # key variables that commands may see
     wrappers: Wrappers = field(default_factory=Wrappers)
     web: Web = field(default_factory=Web)
+    worktree: WorktreeConfig = field(default_factory=WorktreeConfig)
     show_full_code_output: bool = False
     agents: dict[str, dict[str, Any]] = {}  # read by the profile loader, like front matter
     teams: dict[str, TeamConfig] = {}

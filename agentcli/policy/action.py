@@ -34,6 +34,7 @@ class Scope(Struct, frozen=True):
     read_only: bool = False  # its profile may change nothing
     may_edit: bool = False  # the person has let it edit the project without asking
     temporary: tuple[Path, ...] = ()  # its sandbox's, which count as part of the project
+    copy: Path | None = None  # the top of its worktree, where rules on the project's paths hold too
 
 
 class Decision(Enum):

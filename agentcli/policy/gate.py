@@ -1,5 +1,6 @@
 """The one gate that decides for every tool: allow, ask or deny."""
 
+import copy
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -47,6 +48,15 @@ class Gate:
         if self._yes and verdict.decision is Decision.ASK and not verdict.needs_person:
             return Verdict(Decision.ALLOW, sandboxed=verdict.sandboxed)
         return verdict
+
+    def only_reads(self, command: str, scope: Scope) -> bool:
+        """By what the command does. That a rule allows it does not make it so."""
+        from agentcli.policy.commands import CommandJudge
+
+        book = copy.copy(self._book)
+        book.allow = []
+        verdict = CommandJudge(book, scope, MODES["ask"], "", yes=False).judge(command)
+        return verdict.decision is Decision.ALLOW
 
     def wants_sandbox(self, scope: Scope) -> bool:
         """A sandbox that takes in the whole home folder would keep nothing safe."""

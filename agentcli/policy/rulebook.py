@@ -87,9 +87,14 @@ class Rulebook:
             return None
         roots = [scope.root, self.project, *self.added]
 
+        paths = [path]
+        if scope.copy and path.is_relative_to(scope.copy):
+            paths.append(self.project / path.relative_to(scope.copy))
+
         def covers(rule: Rule) -> bool:
             if rule.pattern:
-                return rule.access is access and rule.covers_path(path, roots, widely=True)
+                covered = (rule.covers_path(each, roots, widely=True) for each in paths)
+                return rule.access is access and any(covered)
             return _names(rule, tool, access)
 
         verb = "reading" if access is Access.READ else "changing"

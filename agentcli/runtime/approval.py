@@ -82,6 +82,8 @@ def _row(run: Run, key: int, planned: Plan) -> SpawnRow:
         if planned.members
         else (),
         planned.context,
+        planned.verify,
+        planned.isolated,
     )
 
 
@@ -104,6 +106,7 @@ def _amend(run: Run, spawn: Spawn, shown: SpawnRow, kept: SpawnRow, answer: Answ
         spawn.plan = _throughout(edited, by_person=False, **inherited)
         told = "; ".join(f"{name} is now: {value}" for name, value in changes.items())
         spawn.remark = f"The user edited this spawn: {told}"
+    spawn.plan = replace(spawn.plan, verify_approved=True)
     if answer.allow_edits:
         spawn.plan = _throughout(spawn.plan, may_edit=True)
 

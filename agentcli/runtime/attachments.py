@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from agentcli.errors import AgentError
 from agentcli.messages import Message, Role, ToolCall
 from agentcli.runtime.call import Call
+from agentcli.runtime.commands import OwnCommand
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.run import Run
 from agentcli.tools.read import read_file
 from agentcli.tools.search import glob
-from agentcli.tools.shell import MAX_SECONDS, bash
 from agentcli.tools.tool import Result
-from agentcli.tools.trail import Trail
 
 MAX_MENTIONS = 20  # in one message
 
@@ -47,27 +46,9 @@ def _is_folder(run: Run, path: str) -> bool | None:
         return None
 
 
-class _OwnCommand(Call):
-    """The person typed it, so there is nobody else to ask, and it is on no run's receipt."""
-
-    def __init__(self, run: Run, on_output: Callable[[str], None]) -> None:
-        super().__init__(run, ToolCall("", "bash", ""))
-        self._on_output = on_output
-
-    @property
-    def trail(self) -> Trail:
-        return Trail()
-
-    async def permit_command(self, command: str, leave_sandbox: bool) -> None:
-        pass
-
-    def progress(self, text: str) -> None:
-        self._on_output(self.run.tree.clean(text))
-
-
 async def run_own_command(run: Run, command: str, on_output: Callable[[str], None]) -> Result:
     """The model sees the output at its next step, and is not woken for it."""
-    result: Result = await bash.function(_OwnCommand(run, on_output), command, MAX_SECONDS)
+    result = await OwnCommand(run, on_output).execute(command)
     text = f"[agentcli] The user ran a command.\n$ {command}\n<output>\n{result.text}\n</output>"
     run.inbox.post(Letter(role=Role.NOTE, text=run.tree.clean(text), quiet=True))
     return result

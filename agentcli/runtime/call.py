@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import shlex
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,9 @@ from agentcli.errors import ToolError
 from agentcli.events import Question, QuestionKind, RunKind, ToolProgressed
 from agentcli.models.keys import KEY_HIDDEN
 from agentcli.policy.action import Access, Action, Decision, Verdict
-from agentcli.runtime import reports
+from agentcli.runtime import reports, undo
+from agentcli.runtime.verdicts import strictest
+from agentcli.text import listing
 from agentcli.tools.enclosure import Enclosure
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ WANTS = {
     Access.FETCH: "wants to fetch",
     Access.SEARCH: "wants to search the web for",
 }
-_TASK_OUTPUT = re.compile(r"/tasks/([^/]+)/output\.md")
+_TASK_OUTPUT = re.compile(r"/tasks/([^/]+)/(output\.md|changes\.diff)")
 _PAUSES = re.compile(
     r"(?:^|[;&|(\n]|\bdo )\s*(?:sleep|wait)\b|--wait\b|\b(?:run watch|kubectl wait)\b"
 )
@@ -49,6 +51,7 @@ class Call:
         self.output = ""
         self.waited = False  # so that repeating it is polling, and no stall
         self.ends_turn = False
+        self._recording = False
 
     @property
     def workspace(self) -> Workspace:
@@ -85,9 +88,34 @@ class Call:
             sandbox=sandbox.temporary if usable else (),
             leaves_sandbox=leave_sandbox,
         )
-        if not (await self.permit(action)).sandboxed:
+        sandboxed = (await self.permit(action)).sandboxed
+        if not (sandboxed and run.plan.read_only) and await asyncio.to_thread(
+            self._may_change, command
+        ):
+            await run.recorder.before_command(run)
+            self._recording = True
+        if not sandboxed:
             return None
         return Enclosure(sandbox, await asyncio.to_thread(gate.walls, run.scope))
+
+    def finish(self) -> None:
+        if self._recording:
+            self._recording = False
+            self.run.recorder.after_command(self.run)
+
+    async def wrote(self, file: Path, before: bytes | None, after: bytes) -> None:
+        await self.run.recorder.edited(self.run, file, before, after)
+
+    async def permit_edits(self, files: Sequence[Path], diff: str) -> None:
+        """Several files under one question."""
+        edits = [Action("edit_file", Access.EDIT, str(file)) for file in files]
+        names = listing([reports.relative(self.run, str(file)) for file in files])
+        whole = Action("edit_file", Access.EDIT, names, diff)
+        if (verdict := strictest(self.run, edits)).decision is Decision.ASK:
+            await self._ask(whole, verdict)
+            verdict = strictest(self.run, edits)
+        if verdict.decision is Decision.DENY:
+            raise ToolError(verdict.reason)
 
     async def permit(self, action: Action) -> Verdict:
         run, tree = self.run, self.run.tree
@@ -98,6 +126,11 @@ class Call:
                 f"This would write {KEY_HIDDEN} over a real key, which you are not shown. "
                 "Change the other lines with edit_file, and leave that one as it is."
             )
+        if action.access is Access.EDIT:
+            self._keep_to_worktree(Path(action.target))
+            await (
+                run.recorder.settled()
+            )  # so that its last command's changes are told from this one
 
         def judge() -> Verdict:
             return tree.gate.judge(action, run.scope)
@@ -139,11 +172,18 @@ class Call:
     def progress(self, text: str) -> None:
         self.run.emit(ToolProgressed(self.run.id, self.request.id, self.run.tree.clean(text)))
 
-    def internal_file(self, path: str) -> str | None:
+    async def internal_file(self, path: str) -> str | None:
         if match := _TASK_OUTPUT.fullmatch(path):
             if (other := self.run.tree.find(match[1])) in self.run.lineage:
                 raise ToolError(f"{other.id} is you or above you. Only others' output can be read.")
-            return reports.output(other)
+            if match[2] == "output.md":
+                return reports.output(other)
+            diff = await undo.diff(self.run.tree, other.id)
+            if not all(self.may_read(other.recorder.top / name) for name in diff.files):
+                raise ToolError(
+                    "That diff holds a file that you may not read. The user can see it."
+                )
+            return diff.text
         return None
 
     async def _ask(
@@ -165,6 +205,17 @@ class Call:
         answer = await tree.desk.ask(run, question, moot)
         if not answer.approved:
             raise refused(answer.text)
+
+    def _may_change(self, command: str) -> bool:
+        return not self.run.tree.gate.only_reads(command, self.run.scope)
+
+    def _keep_to_worktree(self, file: Path) -> None:
+        run = self.run
+        in_project = file.is_relative_to(run.tree.recorder.top)
+        if run.home and in_project and not file.is_relative_to(run.recorder.top):
+            raise ToolError(
+                f"{file} is in the original project, and you work in a copy. Use a relative path."
+            )
 
     def _subject(self, action: Action) -> str:
         if action.access in (Access.READ, Access.EDIT):

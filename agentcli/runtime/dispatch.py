@@ -89,6 +89,8 @@ async def _execute(job: _Job) -> None:
     except Exception as error:
         log.exception("Tool %s failed", call.request.name)
         result = Result(f"Error: the tool broke ({type(error).__name__}: {error}).", failed=True)
+    finally:
+        call.finish()
     # No `await` from here on: a result taken from the inbox is committed with this message.
     call.output = run.tree.clean(result.text) or "(no output)"
     call.trail.tool_calls += call.request.name not in (*roster.CHILD_TOOLS, "todo")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from agentcli.events import MessageAdded
@@ -44,10 +44,21 @@ class History:
         start = run.record.context_from
         stored = await run.tree.journal.messages(run.id, start, self.length) if self.length else []
         if not self._loaded:  # another caller may have got here first
-            for position, message in enumerate(stored, start):
+            for position, message in in_effect(stored, start):
                 self._take(position, message)
             self._loaded = True
             self.close_calls()
+
+    async def thread(self) -> list[tuple[int, Message]]:
+        """Every stored message that no rewind has taken back, with its position."""
+        return in_effect(await self._run.tree.journal.messages(self._run.id, 0, self.length))
+
+    def go_back(self, marker: Message) -> None:
+        self.add(marker)
+        self.unload()
+        self._run.record.context_from, self._run.record.anchor = 0, None
+        self._run.record.told_mode = ""
+        self._run.save()
 
     def unload(self) -> None:
         self.context, self._positions, self.bytes, self._loaded = [], [], 0, False
@@ -91,6 +102,16 @@ class History:
             self.context.append(message)
             self._positions.append(position)
             self.bytes += size(message)
+
+
+def in_effect(messages: Sequence[Message], start: int = 0) -> list[tuple[int, Message]]:
+    """Follow rewinds from the end. One that goes back to just before another undoes that one."""
+    kept, position = [], start + len(messages) - 1
+    while position >= start:
+        if (message := messages[position - start]).back_to is None:
+            kept.append((position, message))
+        position = (position if message.back_to is None else message.back_to) - 1
+    return kept[::-1]
 
 
 def size(message: Message) -> int:

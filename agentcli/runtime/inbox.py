@@ -76,8 +76,12 @@ class Inbox:
         if alerts := [letter for letter in reports if not letter.final]:
             run.history.add(Message(Role.REPORT, render(alerts, allowance // 4)))
         for letter in letters:
+            if letter.by_person:
+                run.record.turn = -1 if run.parent else run.history.length
             if letter.role is not Role.REPORT:
-                run.history.add(Message(letter.role, letter.text, letter.images, summary=letter.summary))
+                run.history.add(
+                    Message(letter.role, letter.text, letter.images, summary=letter.summary)
+                )
         return letters
 
 

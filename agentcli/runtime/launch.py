@@ -42,6 +42,7 @@ def launch(parent: Run, plan: Plan, background: str = "") -> Run:
         for above in parent.lineage:
             above.spawned += len(plan.agents)
     record = Record(number=len(tree.runs), parent=parent.id, plan=plan, started_at=time.time())
+    record.turn = -1 if plan.by_person else parent.record.turn
     record.conversing = plan.kind is RunKind.SUBTASK
     run = Run(tree, record)
     if plan.kind is RunKind.TEAM:

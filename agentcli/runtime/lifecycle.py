@@ -72,8 +72,11 @@ def top_up(run: Run, dollars: float) -> None:
 def deliver(run: Run, letter: Letter) -> None:
     """Post a child's words, and wake the run if it is idle."""
     run.inbox.post(letter)
+    if letter.quiet:
+        return
     idle = (run.ending.status if run.ending else run.status) is Status.COMPLETED
-    stopped = run.tree.runs[letter.sender].status is Status.CANCELLED  # a stop starts no work
+    # A stop starts no work.
+    stopped = letter.final and run.tree.runs[letter.sender].status is Status.CANCELLED
     if idle and not stopped if run.parent else not run.tree.muted:
         start(run)
 

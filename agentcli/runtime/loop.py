@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind, Status
 from agentcli.models.model import Reply, Request
-from agentcli.runtime import compaction, reports
+from agentcli.runtime import compaction, isolation, reports
 from agentcli.runtime.attachments import attach_mentions
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.limits import take_turn
@@ -19,14 +19,23 @@ from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import expects_more
 from agentcli.runtime.stall import StallWatch
 from agentcli.runtime.team import run_team
+from agentcli.runtime.verify import verified
 
 _GAVE_UP = re.compile(r"^[ \t*#>]*TASK_FAILED\b|\bTASK_FAILED[\s*.]*\Z", re.MULTILINE)
 
 
 async def work(run: Run) -> None:
     """Returns when the run has completed. Any other end is an exception."""
-    if run.plan.kind is RunKind.TEAM:
-        return await run_team(run)
+    if not run.record.resting:
+        run.record.verified = None
+    await isolation.enter(run)
+    body = run_team if run.plan.kind is RunKind.TEAM else _converse
+    await body(run)
+    while not await verified(run):
+        await body(run)
+
+
+async def _converse(run: Run) -> None:
     await run.history.load()
     if run.inbox and not run.record.resting:
         if not run.parent:
@@ -41,7 +50,6 @@ async def work(run: Run) -> None:
             report = run.record.result
     if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
         raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
-    return None
 
 
 async def _turn(run: Run) -> bool:

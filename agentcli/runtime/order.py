@@ -18,6 +18,8 @@ class Order(Struct, frozen=True, kw_only=True):
     chain: tuple[str, ...] = ()
     model: str | None = None
     tools: tuple[str, ...] | None = None
+    isolated: bool = False
+    verify: str = ""
     max_turns: int | None = None
     max_cost: float | None = None
     max_seconds: float | None = None

@@ -1,6 +1,6 @@
 """The tools with which a run starts, watches, steers and stops its subagents."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -9,7 +9,7 @@ from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
 from agentcli.policy.action import Decision
-from agentcli.runtime import lifecycle, reports
+from agentcli.runtime import isolation, lifecycle, reports
 from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter, render, results_in
 from agentcli.runtime.order import Order
@@ -32,6 +32,8 @@ async def spawn_agent(
     chain: Annotated[tuple[str, ...], Meta(description="Profiles to run after it, in turn")] = (),
     model: str | None = None,
     tools: Annotated[tuple[str, ...] | None, Meta(description="Only these")] = None,
+    isolation: Literal["shared", "worktree"] = "shared",
+    verify: Annotated[str, Meta(description="A command that must pass")] = "",
     max_turns: int | None = None,
     max_cost: Annotated[float | None, Meta(description="USD")] = None,
     max_seconds: float | None = None,
@@ -50,6 +52,8 @@ async def spawn_agent(
         chain=chain,
         model=model or None,
         tools=tools,
+        isolated=isolation == "worktree",
+        verify=verify,
         max_turns=max_turns,
         max_cost=max_cost,
         max_seconds=max_seconds,
@@ -107,6 +111,7 @@ async def interrupt_sub_agent(
                 f"{child.id} reports to {above.id}, which has ended. Message {above.id}."
             )
     how = "reads it at its next step" if child.task else "carries on from where it ended"
+    child.record.turn = call.run.record.turn
     lifecycle.send(child, Letter(role=Role.USER, text=message))
     return Result(f"Sent. {child.id} {how}, and its result will come by itself.", "sent")
 
@@ -115,6 +120,18 @@ async def interrupt_sub_agent(
 async def stop_agent(call: Call, id: str = "") -> Result:
     """Stop a subagent and its descendants. Returns its partial result."""
     return await _stop(call, child_of(call.run, id))
+
+
+@tool(Effect.CHANGE)
+async def apply_agent_changes(call: Call, id: str = "", discard: bool = False) -> Result:
+    """Merge a finished subagent's worktree into your folder. A conflict changes nothing."""
+    child = child_of(call.run, id)
+    if child.parent and child.parent.home is not call.run.home:
+        raise ToolError(f"{child.id} works for {child.parent.id}, in another folder than yours.")
+    if discard:
+        return Result(await isolation.discard(child), "discarded")
+    said, patch = await isolation.apply(child, call)
+    return Result(said, "applied", patch)
 
 
 def child_of(run: Run, run_id: str) -> Run:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from agentcli.text import one_line
 Limit = TypeVar("Limit", int, float)
 
 TITLE_WIDTH = 60
+MAX_ATTEMPTS = 16
 MAX_TEAM = 1_000  # agents in one team, nested ones included
 
 
@@ -32,10 +34,33 @@ def plan(parent: Run, order: Order) -> Plan:
                 f"{name} is {value}, but must be above 0. Give a number up to {most:g}, "
                 "or leave it out."
             )
+    if order.isolated and not ((top := parent.tree.recorder.top) / ".git").exists():
+        raise ToolError(
+            f"A worktree needs git, and {top} is not in a git repository. "
+            "Run `git init` there, or work in the shared folder."
+        )
     if order.chain:
         stages = (order.agent, *order.chain)
-        return _team(parent, order, " → ".join(stages), stages, sequential=True)
-    return _named(parent, order, order.agent)
+        planned = _team(parent, order, " → ".join(stages), stages, sequential=True)
+    else:
+        planned = _named(parent, order, order.agent)
+    verify = order.verify.strip()
+    return replace(planned, isolated=order.isolated, verify=verify, verify_approved=order.by_person)
+
+
+def plan_race(parent: Run, order: Order, attempts: int, models: Sequence[str]) -> Plan:
+    """Each attempt has an even share of the one cap, so that none can starve the others."""
+    if not 2 <= attempts <= MAX_ATTEMPTS:
+        raise ToolError(f"A race has from 2 to {MAX_ATTEMPTS} attempts.")
+    if len(models) > attempts:
+        raise ToolError(f"{attempts} attempts are too few for {len(models)} models.")
+    whole = plan(parent, order)
+    cap = whole.max_cost if order.max_cost else min(whole.max_cost * attempts, parent.plan.max_cost)
+    share = replace(order, isolated=True, max_cost=cap / attempts)
+    chosen = islice(cycle(models or [order.model]), attempts)
+    members = tuple(plan(parent, replace(share, model=model)) for model in chosen)
+    team = _as_team(members, "race", cap)
+    return replace(team, race=True, isolated=False, verify="")
 
 
 def choose_models(parent: Run, profile: Profile, order: Order) -> tuple[str, ...]:
@@ -136,14 +161,19 @@ def _team(parent: Run, order: Order, name: str, names: Sequence[str], *, sequent
         if (size := size + len(members[-1].agents)) > MAX_TEAM:
             raise ToolError(f"The team {name} has more than {MAX_TEAM:,} agents. Split it.")
     total = sum(member.max_cost for member in members)
+    cap = min(order.max_cost or total, total, parent.plan.max_cost)
+    return replace(_as_team(members, name, cap), sequential=sequential)
+
+
+def _as_team(members: Sequence[Plan], name: str, cap: float) -> Plan:
     return replace(
         members[0],
         kind=RunKind.TEAM,
         agent=name,
         models=(),
         members=tuple(members),
-        sequential=sequential,
-        max_cost=min(order.max_cost or total, total, parent.plan.max_cost),
+        sequential=False,
+        max_cost=cap,
         max_tokens=sum(member.max_tokens for member in members),
         max_seconds=None,
     )

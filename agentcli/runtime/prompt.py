@@ -41,7 +41,7 @@ def briefing(run: Run) -> Briefing:
     """Siblings of one profile share theirs."""
     plan = run.plan
     sleeps = plan.scheduler is not Scheduler.NONE
-    key = (plan.agent, plan.kind, plan.tools, plan.models[0], sleeps, run.depth)
+    key = (plan.agent, plan.kind, plan.tools, plan.models[0], sleeps, run.depth, bool(run.home))
     if key not in run.tree.briefings:
         tools = roster.run_tools(run)
         system, specs = _system(run, tools), tuple(tool.spec for tool in tools.values())
@@ -83,6 +83,7 @@ def _system(run: Run, tools: dict[str, Tool]) -> str:
             parts.append("\n".join([text("delegating"), *listed]))
         if run.plan.kind in (RunKind.SUBAGENT, RunKind.SUBTASK):
             parts.append(text(run.plan.kind))
-        parts += [text("ground").format(folder=tree.folder, system=platform.system())]
+        folder = "a private copy of the project, so use relative paths" if run.home else tree.folder
+        parts += [text("ground").format(folder=folder, system=platform.system())]
         parts.append(tree.instructions)
     return "\n\n".join(filter(None, parts))

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from agentcli.config.schema import Scheduler
-from agentcli.events import Receipt, RunKind, Status, Todo
+from agentcli.events import Receipt, RunKind, Status, Todo, Verification, Worktree
 from agentcli.tools.trail import Trail
 
 
@@ -27,6 +27,10 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     by_person: bool = False
     members: tuple["Plan", ...] = ()
     sequential: bool = False
+    race: bool = False  # its members are rival attempts at one goal
+    isolated: bool = False  # it has a worktree, which its descendants share
+    verify: str = ""
+    verify_approved: bool = False
 
     @property
     def agents(self) -> list["Plan"]:
@@ -65,6 +69,11 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     receipt: Receipt = field(default_factory=Receipt)
     trail: Trail = field(default_factory=Trail)
     todo: tuple[Todo, ...] = ()
+    turn: int = -1  # where the prompt that it works for stands in the chat's history, if one does
+    verified: Verification | None = None
+    worktree: Worktree | None = None
+    base: str = ""  # the snapshot that its worktree began as
+    work: str = ""  # and the latest
     wake: Wake | None = None
     wakes: int = 0
     woke_at: float = 0.0

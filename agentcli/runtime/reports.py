@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from agentcli.errors import ToolError
-from agentcli.events import Receipt, RunKind, Status
+from agentcli.events import Receipt, RunKind, Status, WorkState
 from agentcli.messages import Role
-from agentcli.runtime import citations
+from agentcli.runtime import citations, worktree_state
 from agentcli.runtime.inbox import Letter
-from agentcli.text import count, duration, money, one_line
+from agentcli.text import count, duration, listing, money, one_line
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -34,11 +35,18 @@ SHOWN_COMMANDS = 4
 WRITTEN_SHARE = 0.9  # of a block's lines, for it to count as saved in a file
 
 CODE_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|specs?|__tests__|__snapshots__|testdata)/|(?:^|/)(?:test_|conftest\.py$)"
+    r"|[._-](?:test|spec)s?\.\w+$|[a-z]Tests?\.\w+$|(?:^|/)(?:pytest\.ini|(?:jest|vitest)\.config)"
+)
 _CLAIM = re.compile(r"\[GENERATED_FILES\]", re.IGNORECASE)
 
 
 async def make_receipt(run: Run) -> str:
     """Fill in the receipt of a run that is ending, and return the text for its parent."""
+    if run.parent:
+        await run.recorder.settled()
+        await worktree_state.leave(run)
     refresh(run)
     record = run.record
     if not run.parent:
@@ -54,12 +62,22 @@ async def make_receipt(run: Run) -> str:
 
 
 def refresh(run: Run) -> None:
+    record = run.record
     trails = [other.record.trail for other in (run, *run.descendants())]
-    files = {relative(run, path): None for trail in trails for path in trail.changed}
-    run.record.receipt = Receipt(
+    here = [other.record.trail for other in run.sharing_folder()]
+    changed = [path for trail in here for path in trail.changed]
+    if record.worktree:
+        changed = [str(run.recorder.top / name) for name in record.worktree.files]
+    files = dict.fromkeys(relative(run, path) for path in changed)
+    unpinned = dict.fromkeys(relative(run, path) for trail in here for path in trail.unpinned)
+    tests = [name for name in files | unpinned if run.plan.verify and _TEST_FILE.search(name)]
+    record.receipt = Receipt(
         tool_calls=sum(trail.tool_calls for trail in trails),
         files_changed=tuple(files),
         commands=tuple(command for trail in trails for command in trail.commands),
+        files_unpinned=tuple(name for name in unpinned if name not in files),
+        verify=record.verified,
+        tests_changed=tuple(tests),
     )
     if run.plan.kind is RunKind.TEAM:
         run.record.result = output(run)
@@ -89,7 +107,8 @@ def said_lately(run: Run) -> str:
 
 
 def result_letter(run: Run, text: str) -> Letter:
-    return words_of(run, text, _heading(run))
+    # The person picks the winner of a race, so the chat is not woken to do it for them.
+    return replace(words_of(run, text, _heading(run)), quiet=run.plan.race)
 
 
 def words_of(run: Run, text: str, heading: str) -> Letter:
@@ -128,11 +147,10 @@ def _heading(run: Run) -> str:
         lines.append(f"The user started it, with the goal: {one_line(run.plan.goal, 600)}")
     lines.append(" ".join(filter(None, [f"status: {run.status}.", run.record.activity])))
     lines[-1] += f" {GUIDANCE[run.status]}"
-    lines.append(f"Receipt: {figures(run)}. {_deeds(receipt)} {citations_held(receipt)}".strip())
-    if files := receipt.files_changed:
-        more = f" and {len(files) - SHOWN_FILES} more" if len(files) > SHOWN_FILES else ""
-        shown = ", ".join(one_line(path, 300) for path in files[:SHOWN_FILES])
-        lines.append(f"[GENERATED_FILES]: {shown}{more}")
+    lines.append(
+        f"Receipt: {figures(run)}. {_deeds(receipt, blind=bool(run.recorder.blind))} {citations_held(receipt)}".strip()
+    )
+    lines += _changes(run)
     for command in receipt.commands[-SHOWN_COMMANDS:]:
         code = "was stopped" if command.exit_code is None else f"exited {command.exit_code}"
         lines.append(f"Ran `{one_line(command.command, 100)}`: {code}")
@@ -148,15 +166,38 @@ def _heading(run: Run) -> str:
     return "\n".join(lines)
 
 
-def _deeds(receipt: Receipt) -> str:
+def _changes(run: Run) -> Iterator[str]:
+    receipt, worktree = run.record.receipt, run.record.worktree
+    if files := listing(receipt.files_changed, SHOWN_FILES):
+        if worktree and worktree.state is not WorkState.APPLIED:
+            yield (
+                f"Changed in its worktree, and not in your folder: {files} (+{worktree.added} "
+                f"-{worktree.removed}). Review /tasks/{run.id}/changes.diff, then apply_agent_changes."
+            )
+        else:
+            yield f"[GENERATED_FILES]: {files}"
+    if receipt.files_unpinned:
+        yield f"Changed while other runs had commands going too: {listing(receipt.files_unpinned)}"
+    if check := receipt.verify:
+        outcome = (
+            "passed" if check.passed else f"FAILED, ending: {one_line(check.output[-400:], 400)}"
+        )
+        yield f"Verify, run by the runtime: `{one_line(check.command, 200)}` {outcome}"
+    elif run.plan.verify:
+        yield "Its verify command was never run."
+    if receipt.tests_changed:
+        yield f"It changed test files: {listing(receipt.tests_changed)}"
+
+
+def _deeds(receipt: Receipt, *, blind: bool) -> str:
     if not receipt.tool_calls:
         return "It called no tool, so it read, ran and changed nothing."
     calls = count(receipt.tool_calls, "tool call")
     if receipt.files_changed:
         return f"{calls}, {count(len(receipt.files_changed), 'file')} changed."
-    if receipt.commands:
+    if receipt.files_unpinned or (receipt.commands and blind):
         return f"{calls}; it edited no file, unless by its commands."
-    return f"{calls}; it changed nothing."
+    return f"{calls}; it changed {'no file of the project' if receipt.commands else 'nothing'}."
 
 
 async def _hide_saved_code(run: Run) -> str:
@@ -185,5 +226,5 @@ def _lines(text: str) -> list[str]:
 
 
 def relative(run: Run, path: str) -> str:
-    root = run.tree.folder
+    root = run.folder
     return str(Path(path).relative_to(root)) if Path(path).is_relative_to(root) else path

@@ -5,11 +5,13 @@ from contextlib import suppress
 
 from agentcli.errors import UsageError
 from agentcli.events import Status
-from agentcli.runtime import lifecycle, reports
+from agentcli.runtime import lifecycle, reports, worktree_state
+from agentcli.runtime.changes import ChangeSet
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending, Record
 from agentcli.runtime.run import Run
 from agentcli.runtime.tree import Tree
+from agentcli.workspace.git import GitError
 
 
 async def restore(tree: Tree) -> None:
@@ -26,6 +28,7 @@ async def restore(tree: Tree) -> None:
     for letter in await journal.undelivered(Letter):
         tree.runs[letter.to].inbox.letters[letter.id] = letter
     tree.letter_ids = itertools.count(await journal.last_letter() + 1)
+    tree.changes.sets = await journal.changes(ChangeSet)
     for notice in await journal.notices():
         tree.desk.keep(notice)
 
@@ -37,6 +40,8 @@ async def settle_leftovers(tree: Tree) -> None:
             await run.history.load()  # closes the calls that never returned
             said = reports.said_lately(run) if run.parent else ""
             run.record.result = said or run.record.result
+            with suppress(GitError, OSError):
+                await worktree_state.measure(run)
             reports.refresh(run)
             idle = not run.parent and run.record.resting
             ending = Ending(Status.INTERRUPTED, "agentcli ended while it was at work.")

@@ -22,6 +22,7 @@ from agentcli.runtime.pace import Pace
 from agentcli.runtime.signal import Signal
 from agentcli.tools.jobs import Jobs
 from agentcli.workspace.folder import Folder
+from agentcli.workspace.worktree import environment
 
 if TYPE_CHECKING:
     import asyncio
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
     from agentcli.models.model import Model
     from agentcli.runtime.record import Ending, Plan, Record
+    from agentcli.runtime.recorder import Recorder
     from agentcli.runtime.tree import Tree
     from agentcli.workspace import Workspace
     from agentcli.workspace.sandbox import Sandbox
@@ -120,13 +122,35 @@ class Run:
         return self.tree.sandboxes[self.plan.read_only]
 
     @cached_property
+    def home(self) -> Run | None:
+        """The run whose worktree it works in. None in the project itself."""
+        return next((run for run in self.lineage if run.plan.isolated), None)
+
+    @cached_property
+    def recorder(self) -> Recorder:
+        if self.home is self:
+            return self.tree.recorder.of_worktree(f"{self.tree.journal.id}-{self.id}")
+        return (self.home or self.tree).recorder
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.recorder.top / self.tree.folder.relative_to(self.tree.recorder.top)
+
+    @cached_property
     def workspace(self) -> Workspace:
-        return Folder(self.tree.folder, self.tree.hidden_env, self.sandbox.outside)
+        env = environment(self.tree.recorder.top, self.recorder.top) if self.home else None
+        return Folder(self.folder, self.tree.hidden_env, self.sandbox.outside, env)
 
     @property
     def scope(self) -> Scope:
         temporary = self.sandbox.temporary[:1]  # outside, /tmp is the machine's
-        return Scope(self.workspace.root, self.plan.read_only, self.plan.may_edit, temporary)
+        copy = self.recorder.top if self.home else None
+        may_edit = self.plan.may_edit or bool(copy)
+        return Scope(self.workspace.root, self.plan.read_only, may_edit, temporary, copy)
+
+    def sharing_folder(self) -> list[Run]:
+        """It, and those of its descendants that have no worktree of their own."""
+        return [run for run in (self, *self.descendants()) if run.home is self.home]
 
     def spawnable(self) -> dict[str, Profile | Team]:
         catalog, named = self.tree.catalog, self.profile.spawns
@@ -206,6 +230,7 @@ class Run:
             result=record.result,
             receipt=record.receipt,
             todo=record.todo,
+            worktree=record.worktree,
         )
 
     def _cost_per_day(self) -> float | None:

@@ -23,16 +23,18 @@ from agentcli.messages import Image, Message, Role
 from agentcli.models.model import Model
 from agentcli.policy.action import Decision
 from agentcli.runtime import attachments, lifecycle, opening, overview, prompt
+from agentcli.runtime.history import in_effect
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
 from agentcli.runtime.order import Order
-from agentcli.runtime.planning import plan
-from agentcli.runtime.record import Ending
+from agentcli.runtime.planning import plan, plan_race
+from agentcli.runtime.record import Ending, Plan
 from agentcli.runtime.run import Run
 from agentcli.runtime.savings import saved_by_delegation
 from agentcli.runtime.schedule import left_for_later
 from agentcli.runtime.tree import Tree
 from agentcli.runtime.verdicts import judge
+from agentcli.runtime.work import Work
 from agentcli.text import one_line
 from agentcli.tools.tool import Result
 
@@ -48,6 +50,7 @@ class Session:
         self.folder = tree.folder
         self.config = tree.config
         self.catalog = tree.catalog
+        self.work = Work(tree)
         self.resumed = bool(tree.journal.title)
 
     @classmethod
@@ -89,7 +92,8 @@ class Session:
 
         self.subscribe(listen)
         try:
-            return await self._tree.journal.messages(run.id, 0, run.history.length) + later
+            stored = await self._tree.journal.messages(run.id, 0, run.history.length)
+            return [message for _, message in in_effect(stored + later)]
         finally:
             self._tree.listeners.remove(listen)
 
@@ -137,6 +141,8 @@ class Session:
         """Start a turn, steer a busy run, or continue a finished one."""
         run = self._addressed(run_id)
         text = self._hear(text)
+        if self._tree.interactive and self.mode not in prompt.NO_EDITS:
+            self._tree.recorder.prepare(run)
         run.pace.renew()
         lifecycle.send(run, Letter(role=Role.USER, text=text, images=(*images,), by_person=True))
 
@@ -149,10 +155,11 @@ class Session:
         max_turns: int | None = None,
         max_cost: float | None = None,
         scheduler: str | None = None,
+        worktree: bool = False,
+        verify: str = "",
         kind: RunKind = RunKind.SUBAGENT,
     ) -> str:
         """Start a subagent or a subtask on the person's own word, and return its id."""
-        root = self._tree.root
         if scheduler not in (None, *Scheduler):
             raise UsageError(f"No scheduler {scheduler!r}. Choose: {', '.join(Scheduler)}.")
         order = Order(
@@ -162,14 +169,27 @@ class Session:
             max_turns=max_turns,
             max_cost=max_cost,
             scheduler=Scheduler(scheduler or Scheduler.DEFAULT),
+            isolated=worktree,
+            verify=verify,
             kind=kind,
             by_person=True,
         )
-        planned = plan(root, order)
-        if judge(root, planned).decision is Decision.DENY:
-            raise UsageError(f"The {self.mode} mode or a deny rule forbids starting {agent}.")
-        self._hear(goal)
-        return launch(root, planned).id
+        return self._launch(plan(self._tree.root, order))
+
+    def race(
+        self,
+        attempts: int,
+        goal: str,
+        *,
+        verify: str = "",
+        agent: str = "general",
+        models: Sequence[str] = (),
+        max_cost: float | None = None,
+    ) -> str:
+        """Try one goal in several worktrees. The attempts are the children of the run returned."""
+        goal = self._tree.clean(goal)
+        order = Order(goal=goal, agent=agent, verify=verify, max_cost=max_cost, by_person=True)
+        return self._launch(plan_race(self._tree.root, order, attempts, models))
 
     async def shell(self, command: str, on_output: Callable[[str], None]) -> Result:
         """Run the person's own command. The chat's model sees its output at its next step."""
@@ -210,6 +230,14 @@ class Session:
         if not run.task:
             self._hear(run.plan.title)
             lifecycle.send(run, Letter(role=Role.NOTE, text=prompt.text("continue")))
+
+    def continue_interrupted(self) -> list[str]:
+        """Let every run that a crash or a quit cut short go on. Returns their ids."""
+        cut_short = [run for run in self._tree.runs.values() if run.status is Status.INTERRUPTED]
+        for run in cut_short:
+            if run.plan.kind is not RunKind.WRAPPER:
+                self.continue_run(run.id)
+        return [run.id for run in cut_short if run.task]
 
     def finish_subtask(self, run_id: str) -> None:
         """Have a subtask sum its thread up for its parent."""
@@ -269,11 +297,18 @@ class Session:
             await lifecycle.ended(tree.runs.values())
             await tree.root.jobs.close("It was stopped when agentcli ended")
             await tree.root.workspace.close()
+            await tree.recorder.settled()
             for sandbox in tree.sandboxes.values():
                 await sandbox.close()
             await tree.models.close()
         finally:
             await tree.journal.close()
+
+    def _launch(self, planned: Plan) -> str:
+        if (verdict := judge(self._tree.root, planned)).decision is Decision.DENY:
+            raise UsageError(verdict.reason.removesuffix(" Do the work yourself."))
+        self._hear(planned.goal)
+        return launch(self._tree.root, planned).id
 
     def _addressed(self, run_id: str) -> Run:
         run = self._tree.find(run_id)

@@ -26,7 +26,8 @@ async def run_team(team: Run) -> None:
                 why = f"Stage {index + 1}, {stage.id}, did not complete. {stage.record.activity}"
                 raise Ending(stage.status, why)
     await _members_ended(team)
-    if short := [member for member in team.children if member.status is not Status.COMPLETED]:
+    short = [member for member in team.children if member.status is not Status.COMPLETED]
+    if short and not (team.plan.race and len(short) < len(team.children)):
         names = ", ".join(f"{member.id} ({member.status})" for member in short)
         raise Ending(Status.FAILED, f"Of its {len(team.children)} members, {names} fell short.")
 

@@ -15,8 +15,10 @@ from agentcli.policy.gate import Gate
 from agentcli.profiles.catalog import load_catalog
 from agentcli.profiles.instructions import project_instructions
 from agentcli.runtime.budget import Budget
+from agentcli.runtime.changes import ChangeLog
 from agentcli.runtime.desk import Desk
 from agentcli.runtime.ledger import Ledger
+from agentcli.runtime.recorder import Recorder
 from agentcli.workspace.sandbox import Sandbox
 
 if TYPE_CHECKING:
@@ -52,6 +54,8 @@ class Tree:
         self.catalog = load_catalog(config, options.folder)
         self.instructions = project_instructions(options.folder)
         self.models = Models(config, self.emit)
+        self.recorder = Recorder.of_project(options.folder)
+        self.changes = ChangeLog(journal)
         self.ledger = Ledger(journal)
         self.budget = Budget()
         self.desk = Desk(journal, self.emit)

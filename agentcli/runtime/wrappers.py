@@ -27,7 +27,7 @@ async def agentic_read_file(call: Call, path: str, question: str) -> Result:
     """
     errand = Errand(call, "agentic_read_file", question, ("read_file",), turns=1)
     file = None
-    if (served := call.internal_file(path)) is not None:
+    if (served := await call.internal_file(path)) is not None:
         name, data = path, served.encode()
     else:
         file = call.workspace.resolve(path)

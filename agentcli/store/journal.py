@@ -102,6 +102,9 @@ class Journal:
             "INSERT OR REPLACE INTO notices VALUES (?, ?, ?)", notice.id, self._encode(notice)
         )
 
+    def save_changes(self, number: int, change: object) -> None:
+        self._write("INSERT INTO changes VALUES (?, ?, ?)", number, self._encode(change))
+
     def save_entry(self, entry: Entry) -> None:
         self._write(
             "INSERT OR REPLACE INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -141,6 +144,9 @@ class Journal:
 
     async def notices(self) -> list[Notice]:
         return await self._load(Notice, "SELECT notice FROM notices WHERE session = ? ORDER BY id")
+
+    async def changes(self, kind: type[T]) -> list[T]:
+        return await self._load(kind, "SELECT change FROM changes WHERE session = ? ORDER BY id")
 
     async def entries(self) -> list[Entry]:
         rows = await self._store.read("SELECT * FROM ledger WHERE session = ? ORDER BY id", self.id)

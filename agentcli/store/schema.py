@@ -39,6 +39,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             notice TEXT NOT NULL,
             PRIMARY KEY (session, id)
         )""",
+        """CREATE TABLE changes (
+            session TEXT NOT NULL,
+            id INTEGER NOT NULL,
+            change TEXT NOT NULL,
+            PRIMARY KEY (session, id)
+        )""",
         """CREATE TABLE ledger (
             session TEXT NOT NULL,
             id INTEGER NOT NULL,

@@ -44,7 +44,7 @@ async def read_file(
 ) -> Result:
     """Read a file. Each line comes after its number and a tab. A long file comes in pages."""
     file = None
-    if (served := ctx.internal_file(path)) is not None:
+    if (served := await ctx.internal_file(path)) is not None:
         name, data = path, served.encode(errors="replace")
     else:
         file = ctx.workspace.resolve(path)

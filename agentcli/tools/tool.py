@@ -80,13 +80,16 @@ class Context(Protocol):
     ) -> None:
         """Raise ToolError to hold back a page of `lines` lines. `whole`: no part was asked for."""
 
+    async def wrote(self, file: Path, before: bytes | None, after: bytes) -> None:
+        """Keep both versions, so that the edit can be shown and undone."""
+
     def may_read(self, path: Path) -> bool:
         """Whether a search that was permitted may show this file."""
 
     def progress(self, text: str) -> None:
         """Show output on the screen while the call runs."""
 
-    def internal_file(self, path: str) -> str | None:
+    async def internal_file(self, path: str) -> str | None:
         """The text at a path that the runtime serves, such as /tasks/a1/output.md."""
 
 

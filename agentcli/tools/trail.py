@@ -14,6 +14,7 @@ class Trail(Struct, omit_defaults=True):
     seen: dict[str, list[tuple[int, int]]] = {}  # first and last lines, in order, merged
     versions: dict[str, str] = {}  # a digest of each file as this run last knew it
     changed: list[str] = []
+    unpinned: list[str] = []  # changed while other runs had commands going too
     commands: list[CommandRecord] = []
 
     def saw(self, path: str, first: int, last: int) -> None:

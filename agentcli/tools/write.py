@@ -121,6 +121,7 @@ async def _save(ctx: Context, file: Path, before: bytes | None, after: bytes) ->
         await asyncio.wait([writing])
         if not writing.exception() and writing.result():
             ctx.trail.wrote(str(file))
+            await ctx.wrote(file, before, after)
 
 
 async def _edited(

@@ -4,7 +4,7 @@ import asyncio
 import os
 import stat
 import threading
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,11 +28,12 @@ class Folder:
         root: Path,
         hidden_env: Callable[[], Set[str]] = frozenset,
         twin: Callable[[Path], Path | None] = lambda _: None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         """`twin` finds the file that a sandboxed command knows by a path outside the root."""
         self._twin = twin
         self.root = root.resolve()
-        self._processes = Processes(self.root, hidden_env)
+        self._processes = Processes(self.root, hidden_env, env or {})
 
     def resolve(self, path: str) -> Path:
         try:
@@ -61,7 +62,7 @@ class Folder:
         return _content(path)
 
     async def replace(self, path: Path, before: bytes | None, after: bytes) -> bool:
-        return await asyncio.to_thread(_replace, path, before, after)
+        return await asyncio.to_thread(replace_file, path, before, after)
 
     async def execute(
         self,
@@ -88,7 +89,7 @@ def _content(path: Path) -> bytes:
         return file.read() or b""
 
 
-def _replace(path: Path, before: bytes | None, after: bytes) -> bool:
+def replace_file(path: Path, before: bytes | None, after: bytes) -> bool:
     if Path(os.path.realpath(path)) != path:
         raise ToolError(f"{path} now leads somewhere else through a symlink. Nothing was written.")
     if before is not None and path.exists() and not os.access(path, os.W_OK):

@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Set
+from collections.abc import Callable, Collection, Mapping, Set
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -30,7 +30,10 @@ _SHELL_SETTINGS = {"BASH_ENV", "BASHOPTS", "SHELLOPTS", "CDPATH", "GLOBIGNORE", 
 
 
 class Processes:
-    def __init__(self, folder: Path, hidden_env: Callable[[], Set[str]]) -> None:
+    def __init__(
+        self, folder: Path, hidden_env: Callable[[], Set[str]], env: Mapping[str, str]
+    ) -> None:
+        self._env = {**_UNATTENDED, **env}
         self._folder = folder
         self._hidden_env = hidden_env  # a change of model can add to these
         self._mark = f"_AGENTCLI_{os.urandom(8).hex()}"
@@ -111,7 +114,7 @@ class Processes:
             name: value
             for name, value in os.environ.items()
             if name not in hidden and not name.startswith("BASH_FUNC_")
-        } | _UNATTENDED
+        } | self._env
 
     def _start_guard(self) -> None:
         if self._guard is None or self._guard.poll() is not None:

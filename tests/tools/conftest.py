@@ -43,7 +43,10 @@ class Agent:
     def may_read(self, path):
         return self.gate.may_read(path, Scope(self.workspace.root))
 
-    def internal_file(self, path):
+    async def wrote(self, file, before, after):
+        pass
+
+    async def internal_file(self, path):
         return {"/tasks/a1/output.md": "report"}.get(path)
 
 

@@ -1,0 +1,148 @@
+"""Who changed which file, in the project or in one worktree.
+
+An edit by a tool is known exactly. What a command changed is the difference between the snapshots
+round it, and is pinned on a run only if no other run had a command going meanwhile.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentcli.config.home import data_dir, project_root
+from agentcli.events import Announced
+from agentcli.workspace.git import GitError, off_loop
+from agentcli.workspace.objects import ABSENT, FileChange, Objects, mode_of
+from agentcli.workspace.snapshots import Snapshots
+
+if TYPE_CHECKING:
+    from agentcli.runtime.run import Run
+
+
+class Recorder:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self.snapshots = snapshots
+        self.objects = snapshots.objects
+        self.top = snapshots.top
+        self.blind = ""  # why the changes of commands are not recorded, if they are not
+        self.merging = asyncio.Lock()  # held while an undo, or a worktree, is written here
+        self._tree = ""
+        self._active: list[Run] = []  # one entry for each command under way
+        self._suspects: set[Run] = set()  # runs that had one since the last snapshot began
+        self._edited: dict[bytes, str] = {}  # what tools have made of files since then
+        self._begun = 0
+        self._turn = asyncio.Lock()
+        self._pending: set[asyncio.Task[None]] = set()
+
+    @classmethod
+    def of_project(cls, folder: Path) -> Recorder:
+        top = project_root(folder)
+        name = f"{top.name[:40]}-{hashlib.sha256(os.fsencode(top)).hexdigest()[:16]}"
+        home = data_dir() / "snapshots" / name
+        return cls(Snapshots(top, home / "project", Objects(home / "objects")))
+
+    def of_worktree(self, name: str) -> Recorder:
+        top = data_dir().resolve() / "worktrees" / name / self.top.name
+        return Recorder(Snapshots(top, self.objects.folder.parent / name, self.objects))
+
+    def prepare(self, run: Run) -> None:
+        """A project's first snapshot copies all of it, so take that while the model thinks."""
+        if not self.snapshots.exists and not self._begun and (self.top / ".git").exists():
+            self._look_later(run)
+
+    async def before_command(self, run: Run) -> None:
+        # A snapshot that is under way, as after this reply's last command, is recent enough.
+        await (self.settled() if self._pending else self._look(run, self._begun))
+        self._active.append(run)
+        self._suspects.add(run)
+        self._suspects.update(
+            other
+            for other in run.tree.runs.values()
+            if other.jobs.running and other.recorder is self
+        )
+
+    def after_command(self, run: Run) -> None:
+        """The next model call need not wait for this snapshot."""
+        self._active.remove(run)
+        self._look_later(run)
+
+    async def settled(self) -> None:
+        if self._pending:
+            await asyncio.wait(self._pending)
+
+    async def edited(self, run: Run, file: Path, before: bytes | None, after: bytes) -> None:
+        def keep() -> FileChange:
+            mode, path = mode_of(file), os.fsencode(os.path.relpath(file, self.top))
+            old = ABSENT if before is None else self.objects.keep(mode, before)
+            return FileChange(path, old, self.objects.keep(mode, after))
+
+        kept: list[FileChange] = []
+        try:
+            await off_loop(lambda: kept.append(keep()))
+        except OSError as error:
+            text = f"The edit to {file} was made, but cannot be undone: {error}"
+            run.tree.emit(Announced(text, problem=True, topic="snapshots"))
+        finally:
+            self.account_for(kept)
+            self._record([run], kept)
+
+    def applied(self, run: Run, changes: Sequence[FileChange], by: Run | None) -> None:
+        """The work of a run's worktree has come in, at its parent's word or else the person's."""
+        self.account_for(changes)
+        if by:
+            self._list(by, changes)
+        if changes and self is run.tree.recorder:
+            run.tree.changes.add([run], changes, {by.record.turn if by else -1})
+
+    def account_for(self, changes: Sequence[FileChange]) -> None:
+        """These were made by agentcli itself, so no command is to be blamed for them."""
+        self._edited |= {change.path: change.after for change in changes}
+
+    def _look_later(self, run: Run) -> None:
+        task = asyncio.create_task(self._look(run, self._begun))
+        self._pending.add(task)
+        task.add_done_callback(self._pending.discard)
+
+    async def _look(self, run: Run, asked_at: int) -> None:
+        async with self._turn:
+            if self.blind or self._begun > asked_at:  # one has begun since it was asked for
+                return None
+            self._begun += 1
+            suspects, self._suspects = self._suspects, set(self._active)
+            edited = dict(self._edited)
+
+            def look() -> tuple[str, list[FileChange]]:
+                tree = self.snapshots.take()
+                return tree, self.snapshots.changes(self._tree, tree) if suspects else []
+
+            try:
+                self._tree, changes = await off_loop(look)
+            except (GitError, OSError) as error:
+                self.blind = f"What commands change is not recorded and cannot be undone: {error}."
+                return run.tree.emit(Announced(self.blind, problem=True, topic="snapshots"))
+            except asyncio.CancelledError:
+                self._suspects |= suspects
+                raise
+            known = self._edited
+            self._edited = {path: now for path, now in known.items() if edited.get(path) != now}
+            rest = (FileChange(c.path, known.get(c.path, c.before), c.after) for c in changes)
+            self._record(list(suspects), [c for c in rest if c.before != c.after])
+            return None
+
+    def _record(self, runs: Sequence[Run], changes: Sequence[FileChange]) -> None:
+        if not changes:
+            return
+        for run in runs:
+            self._list(run, changes, pinned=len(runs) == 1)
+        if self is runs[0].tree.recorder:
+            runs[0].tree.changes.add(runs, changes, {run.record.turn for run in runs})
+
+    def _list(self, run: Run, changes: Sequence[FileChange], *, pinned: bool = True) -> None:
+        listed = run.record.trail.changed if pinned else run.record.trail.unpinned
+        paths = (os.path.normpath(self.top / change.name) for change in changes)
+        listed[:] = dict.fromkeys([*listed, *paths])
+        run.save()

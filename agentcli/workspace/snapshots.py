@@ -1,0 +1,151 @@
+"""Snapshots of a folder, in a git directory of our own. The person's repository is only read."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agentcli.config.home import data_dir
+from agentcli.store.lock import lock
+from agentcli.workspace.git import GitError, git
+from agentcli.workspace.objects import ABSENT, FileChange, Objects
+
+MAX_FILE_BYTES = 50 * 2**20
+MAX_FILES, MAX_BYTES = 500_000, 4 * 2**30  # that one snapshot adds
+PLAIN_SHARE = 25  # a folder that is no repository, and may be a whole home, gets a 25th of those
+CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv")
+
+_CONFIG = """\
+[core]
+repositoryformatversion = 0
+filemode = true
+symlinks = true
+autocrlf = false
+untrackedCache = true
+logAllRefUpdates = false
+compression = 1
+sparseCheckout = false
+[index]
+version = 4
+[status]
+showUntrackedFiles = all
+[user]
+name = agentcli
+email = agentcli@localhost
+[commit]
+gpgSign = false
+"""
+_AS_THEY_ARE = "* -text -filter -ident -working-tree-encoding\n"
+
+
+class Snapshots:
+    """Its methods block. Processes that share a project take turns."""
+
+    def __init__(self, top: Path, state: Path, objects: Objects) -> None:
+        self.top = top
+        self.state = state
+        self.objects = objects
+        self._ready = False
+
+    @property
+    def exists(self) -> bool:
+        return (self.state / "index").exists()
+
+    def take(self, *, large_files: bool = False, also: Sequence[Path] = ()) -> str:
+        """The id of the folder's tree as it is now. `also` are files to take though ignored."""
+        with lock(self._prepared() / "turn", wait=True):
+            (self.state / "index.lock").unlink(missing_ok=True)  # left by a killed process
+            plain = not (self.top / ".git").exists()
+            listing = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules")
+            entries = self._git(*listing, seconds=10 if plain else 600).split(b"\0")
+            # A trailing slash marks a repository inside this one.
+            paths = [entry[3:] for entry in entries if entry and not entry.endswith(b"/")]
+            paths += [os.fsencode(file.relative_to(self.top)) for file in also]
+            if not plain and (large_files or not self.exists):
+                ignored = ("-ciz", "--exclude-standard", *(f"-x{name}/" for name in CACHES))
+                paths += git(self.top, "ls-files", *ignored).split(b"\0")[:-1]
+            head = self.state / "tree"
+            if (paths := self._within_limits(paths, plain, large_files)) or not head.exists():
+                # Many new files go faster into one pack than into a file each.
+                packed = ("-c", "core.bigFileThreshold=1") if len(paths) > 500 else ()
+                update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+                self._git(*packed, *update, stdin=b"".join(path + b"\0" for path in paths))
+                self._settle(self._git("write-tree").decode().strip())
+            return head.read_text()
+
+    def check_out(self, tree: str) -> None:
+        """Fill an empty folder."""
+        self._prepared()
+        self._git("-c", "checkout.workers=0", "read-tree", "-u", "--reset", tree)
+        self._settle(tree)
+
+    def changes(self, old: str, new: str) -> list[FileChange]:
+        if old == new:
+            return []
+        self._prepared()
+        fields = self._git("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")
+        changes = []
+        for entry, path in zip(fields[0::2], fields[1::2], strict=False):
+            old_mode, new_mode, old_id, new_id, _ = entry.decode().removeprefix(":").split()
+            changes.append(FileChange(path, _version(old_mode, old_id), _version(new_mode, new_id)))
+        return changes
+
+    def _settle(self, tree: str) -> None:
+        """With HEAD at the same tree, `git status` lists only what has changed since."""
+        commit = self._git("commit-tree", "-m", "snapshot", tree)
+        for name, text in (("tree", tree.encode()), ("HEAD", commit)):
+            (self.state / "draft").write_bytes(text)
+            (self.state / "draft").replace(self.state / name)
+
+    def _within_limits(self, paths: list[bytes], plain: bool, large_files: bool) -> list[bytes]:
+        share = PLAIN_SHARE if plain else 1
+        kept, total = [], 0
+        for path in paths[: MAX_FILES // share + 1]:
+            file, size = self.top / os.fsdecode(path), 0
+            with suppress(OSError):  # it has been deleted
+                size = file.lstat().st_size
+                if not (file.is_symlink() or os.access(file, os.R_OK)):
+                    continue
+            if size <= MAX_FILE_BYTES or large_files:
+                kept.append(path)
+                total += size
+        if len(paths) > MAX_FILES // share or total > MAX_BYTES // share:
+            most = f"{MAX_FILES // share:,} files or {MAX_BYTES // share >> 20:,} MB"
+            raise GitError(f"{self.top} holds more than {most} that no .gitignore leaves out")
+        return kept
+
+    def _prepared(self) -> Path:
+        if not (self._ready and self.state.exists()):
+            self.objects.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in (self.objects.folder, self.state / "refs", self.state / "info"):
+                folder.mkdir(parents=True, exist_ok=True)
+            with lock(self.state / "turn", wait=True):
+                if not (self.state / "HEAD").exists():
+                    (self.state / "config").write_text(_CONFIG)
+                    (self.state / "info/attributes").write_text(_AS_THEY_ARE)
+                    (self.state / "HEAD").write_text("ref: refs/heads/none\n")
+                self._write_excludes()
+            self._ready = True
+        return self.state
+
+    def _write_excludes(self) -> None:
+        exclude = self.state / "info/exclude"
+        exclude.write_bytes(b"")
+        with suppress(OSError):
+            shutil.copyfile(self.top / ".git/info/exclude", exclude)
+        own = [f"{name}/" for name in CACHES] + [".agentcli-*.tmp"]
+        if (data := data_dir().resolve()).is_relative_to(self.top):
+            own.append(f"/{data.relative_to(self.top)}/")
+        with exclude.open("ab") as file:
+            file.write(os.fsencode("".join(f"\n{pattern}" for pattern in own)))
+
+    def _git(self, *arguments: str, stdin: bytes = b"", seconds: float = 600) -> bytes:
+        env = {"GIT_DIR": str(self.state), "GIT_OBJECT_DIRECTORY": str(self.objects.folder)}
+        folder = self.top if self.top.exists() else self.state  # a worktree that was applied
+        env["GIT_WORK_TREE"] = str(folder)
+        return git(folder, *arguments, env=env, stdin=stdin, seconds=seconds)
+
+
+def _version(mode: str, oid: str) -> str:
+    return ABSENT if mode == "000000" else f"{mode} {oid}"

@@ -1,0 +1,151 @@
+import os
+import subprocess
+
+import pytest
+
+from agentcli.errors import AgentError
+from tests.endpoint import call
+
+LINES = "".join(f"line {n}\n" for n in range(1, 41))
+
+
+def edit(number, text, path="a.txt"):
+    return call("edit_file", path=path, old=f"line {number}\n", new=f"{text}\n")
+
+
+def bash(command):
+    return call("bash", command=command)
+
+
+def state(folder):
+    def entry(path):
+        return (
+            os.readlink(path)
+            if path.is_symlink()
+            else (path.read_bytes(), os.access(path, os.X_OK))
+        )
+
+    files = (path for path in folder.rglob("*") if not path.is_dir() and ".git" not in path.parts)
+    return {path: entry(path) for path in files}
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    (project / "a.txt").write_text(LINES)
+    (project / "b.txt").write_text(LINES)
+
+
+@pytest.mark.parametrize("repository", [False, True])
+async def test_a_turn_is_undone_byte_for_byte_and_so_is_the_undo(
+    open_session, endpoint, project, repository
+):
+    if repository:
+        subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    (project / ".gitattributes").write_text("* text=auto eol=lf\n")
+    (project / ".gitignore").write_text("*.log\n")
+    (project / "dos.txt").write_bytes(b"\xef\xbb\xbfone\r\n\xff\r\n")
+    (project / "run.sh").touch(0o755)
+    (project / "kept.log").write_text(LINES)
+    (project / "folder").mkdir()
+    (project / "folder/inner").write_text("inner")
+    damage = (
+        "rm -r dos.txt run.sh folder; touch folder $'odd\\xff\\nname'; chmod +x b.txt; "
+        "ln -s a.txt link; mkdir -p new/deep; echo x > new/deep/file; echo more >> a.txt"
+    )
+    steps = [edit(1, "one"), bash(damage), edit(2, "two"), edit(1, "one", "kept.log")]
+    endpoint.script("go", steps, "ok", "ok")
+    before = state(project)
+    session = await open_session()
+    await session.ask("go")
+    after, diff = state(project), await session.work.diff()
+    assert "-line 1\n-line 2\n+one\n+two\n" in diff.text and "+more" in diff.text
+    await session.close()
+    session = await open_session(resume=session.id)
+    await session.work.undo()
+    assert state(project) == before and not (project / "new").exists()
+    with pytest.raises(AgentError, match="no change"):
+        await session.work.undo()
+    await session.work.redo()
+    assert state(project) == after
+    await session.ask("next")
+    assert "The user undid" in endpoint.requests[-1].history
+
+
+async def test_undo_never_destroys_someone_elses_edit(open_session, endpoint, project):
+    def person_edits_meanwhile(request):
+        (project / "mine.txt").write_text("the person's")
+        return bash("echo made > c.txt; echo made > d.txt")
+
+    endpoint.script("go", edit(1, "one"), edit(1, "one", "b.txt"), person_edits_meanwhile, "ok")
+    session = await open_session()
+    await session.ask("go")
+    for name, old, new in [("a", "line 30", "far"), ("b", "one", "near"), ("c", "made", "kept")]:
+        file = project / f"{name}.txt"
+        file.write_text(file.read_text().replace(old, new))
+    said = await session.work.undo()
+    assert (project / "a.txt").read_text() == LINES.replace("line 30", "far")
+    assert (project / "b.txt").read_text().startswith("near")
+    assert sorted(path.stem for path in project.iterdir()) == ["a", "b", "c", "mine"]
+    assert "Left" in said and "b.txt" in said.partition("Left")[2]
+
+
+async def test_one_subagent_is_undone_and_what_cannot_be_pinned_is_named(
+    open_session, endpoint, project, tmp_path
+):
+    meet = "touch {0}/{1}; until [ -e {0}/{2} ]; do sleep 0.01; done; echo x > {1}.txt"
+    spawns = [call("spawn_agent", goal=side, wait=True) for side in ("left", "right")]
+    endpoint.script("go", call("spawn_agent", goal="alone", wait=True), spawns, "ok")
+    endpoint.script("alone", bash("echo x > alone.txt"), "R")
+    endpoint.script("left", edit(1, "left"), bash(meet.format(tmp_path, "l", "r")), "R")
+    endpoint.script("right", edit(20, "right"), bash(meet.format(tmp_path, "r", "l")), "R")
+    session = await open_session()
+    await session.ask("go")
+    assert "[GENERATED_FILES]: alone.txt" in endpoint.seen("go")[1].last
+    receipt = session.run("a2").receipt
+    assert (receipt.files_changed, "l.txt" in receipt.files_unpinned) == (("a.txt",), True)
+    said = await session.work.undo("a2")
+    assert (project / "a.txt").read_text() == LINES.replace("line 20", "right")
+    assert "cannot be pinned" in said and (project / "l.txt").exists()
+    await session.work.undo()
+    assert sorted(path.name for path in project.iterdir()) == ["a.txt", "b.txt"]
+
+
+async def test_rewind_takes_back_files_and_conversation(open_session, endpoint, project):
+    endpoint.script("go", edit(1, "one"), "first", edit(2, "two"), "second", "third", then="ok")
+    endpoint.script("<conversation>", "NOTES")
+    first = await open_session()
+    for prompt in ("go", "a mistake", "and more"):
+        await first.ask(prompt)
+    first.compact()
+    await first.settled()
+    turns = await first.work.turns()
+    assert [(turn.text, turn.files) for turn in turns] == [
+        ("go", 1),
+        ("a mistake", 1),
+        ("and more", 0),
+    ]
+    await first.work.rewind(turns[1].position)
+    assert (project / "a.txt").read_text().startswith("one\nline 2\n")
+    await first.close()
+    second = await open_session(resume=first.id)
+    await second.ask("better")
+    assert endpoint.requests[-1].history.endswith("first\nbetter")
+    assert [turn.text for turn in await second.work.turns()] == ["go", "better"]
+    await second.work.redo()
+    await second.ask("again")
+    assert (
+        "NOTES" in endpoint.requests[-1].history and "better" not in endpoint.requests[-1].history
+    )
+    assert (project / "a.txt").read_text().startswith("one\ntwo\n")
+
+
+async def test_a_folder_too_large_to_snapshot_says_so_and_edits_still_undo(
+    open_session, endpoint, project, monkeypatch
+):
+    monkeypatch.setattr("agentcli.workspace.snapshots.MAX_FILES", 25)
+    endpoint.script("go", [bash("touch made"), edit(1, "one")], "ok")
+    session = await open_session()
+    await session.ask("go")
+    said = await session.work.undo()
+    assert "cannot be undone" in said and (project / "made").exists()
+    assert (project / "a.txt").read_text() == LINES
