@@ -3,8 +3,8 @@
     endpoint.script("fix it", call("read_file", path="a.py"), "Done.")
 
 A conversation follows the script whose marker is in its opening user messages, one step for
-each request. A step is text, a call, a list of calls, a Reply, or a function (which may be async) from
-the request to one of those.
+each request. A step is text, a call, a list of calls, a Reply, or a function (which may be async)
+from the request to one of those.
 """
 
 import asyncio

@@ -179,7 +179,7 @@ class Call:
             if match[2] == "output.md":
                 return reports.output(other)
             diff = await undo.diff(self.run.tree, other.id)
-            if not all(self.may_read(other.recorder.top / name) for name in diff.files):
+            if not all(self.may_read(self.run.recorder.top / name) for name in diff.files):
                 raise ToolError(
                     "That diff holds a file that you may not read. The user can see it."
                 )

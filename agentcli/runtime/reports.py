@@ -44,9 +44,8 @@ _CLAIM = re.compile(r"\[GENERATED_FILES\]", re.IGNORECASE)
 
 async def make_receipt(run: Run) -> str:
     """Fill in the receipt of a run that is ending, and return the text for its parent."""
-    if run.parent:
-        await run.recorder.settled()
-        await worktree_state.leave(run)
+    await run.recorder.settled()
+    await worktree_state.leave(run)
     refresh(run)
     record = run.record
     if not run.parent:
@@ -147,9 +146,8 @@ def _heading(run: Run) -> str:
         lines.append(f"The user started it, with the goal: {one_line(run.plan.goal, 600)}")
     lines.append(" ".join(filter(None, [f"status: {run.status}.", run.record.activity])))
     lines[-1] += f" {GUIDANCE[run.status]}"
-    lines.append(
-        f"Receipt: {figures(run)}. {_deeds(receipt, blind=bool(run.recorder.blind))} {citations_held(receipt)}".strip()
-    )
+    deeds = _deeds(receipt, blind=bool(run.recorder.blind))
+    lines.append(f"Receipt: {figures(run)}. {deeds} {citations_held(receipt)}".strip())
     lines += _changes(run)
     for command in receipt.commands[-SHOWN_COMMANDS:]:
         code = "was stopped" if command.exit_code is None else f"exited {command.exit_code}"
@@ -172,7 +170,8 @@ def _changes(run: Run) -> Iterator[str]:
         if worktree and worktree.state is not WorkState.APPLIED:
             yield (
                 f"Changed in its worktree, and not in your folder: {files} (+{worktree.added} "
-                f"-{worktree.removed}). Review /tasks/{run.id}/changes.diff, then apply_agent_changes."
+                f"-{worktree.removed}). "
+                f"Review /tasks/{run.id}/changes.diff, then apply_agent_changes."
             )
         else:
             yield f"[GENERATED_FILES]: {files}"
@@ -197,7 +196,8 @@ def _deeds(receipt: Receipt, *, blind: bool) -> str:
         return f"{calls}, {count(len(receipt.files_changed), 'file')} changed."
     if receipt.files_unpinned or (receipt.commands and blind):
         return f"{calls}; it edited no file, unless by its commands."
-    return f"{calls}; it changed {'no file of the project' if receipt.commands else 'nothing'}."
+    what = "no file of the project" if receipt.commands else "nothing"
+    return f"{calls}; it changed {what}."
 
 
 async def _hide_saved_code(run: Run) -> str:

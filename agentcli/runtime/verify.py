@@ -37,7 +37,8 @@ async def verified(run: Run) -> bool:
         raise Ending(Status.FAILED, why, answered=True)
     text = (
         f"[agentcli] You are not done: `{command}` must pass, and it failed. Mend the cause "
-        f"without weakening any test, then report again.\n<output>\n{clip(output, SHOWN_CHARS)}\n</output>"
+        f"without weakening any test, then report again.\n"
+        f"<output>\n{clip(output, SHOWN_CHARS)}\n</output>"
     )
     lifecycle.send(run, Letter(role=Role.NOTE, text=text))
     return False

@@ -7,7 +7,17 @@ import pytest
 from agentcli.events import Answer
 from tests.endpoint import Endpoint, Reply, call
 
-ROLES = "coder reviewer tester debugger documenter planner data_analyst researcher general".split()
+ROLES = [
+    "coder",
+    "reviewer",
+    "tester",
+    "debugger",
+    "documenter",
+    "planner",
+    "data_analyst",
+    "researcher",
+    "general",
+]
 ENABLED = {"enable": ["consult_secondary_agent", "get_sub_agent_result", "sessions_spawn"]}
 CODE = "def parse(text):\n    return date.fromisoformat(text)\n"
 
@@ -144,7 +154,7 @@ async def test_the_parent_and_the_person_can_steer_and_cancel(open_session, endp
     session = await open_session()
     await session.ask("go")
     assert endpoint.seen("job")[1].history.split()[-7:] == (
-        "Do the database instead. And be quick.".split()
+        ["Do", "the", "database", "instead.", "And", "be", "quick."]
     )
     assert "status: cancelled" in endpoint.seen("go")[3].last
 

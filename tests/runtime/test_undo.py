@@ -20,9 +20,7 @@ def bash(command):
 def state(folder):
     def entry(path):
         return (
-            os.readlink(path)
-            if path.is_symlink()
-            else (path.read_bytes(), os.access(path, os.X_OK))
+            path.readlink() if path.is_symlink() else (path.read_bytes(), os.access(path, os.X_OK))
         )
 
     files = (path for path in folder.rglob("*") if not path.is_dir() and ".git" not in path.parts)
