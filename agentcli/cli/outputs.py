@@ -7,8 +7,9 @@ import msgspec
 
 from agentcli import events
 from agentcli.cli.streams import out, out_json, tell
-from agentcli.events import ROOT, Event, RunInfo, Spend, Status
+from agentcli.events import ROOT, Event, RunInfo, Status
 from agentcli.messages import Role
+from agentcli.runtime import plain_data
 from agentcli.runtime.session import Session
 from agentcli.text import duration, money, one_line
 
@@ -102,42 +103,10 @@ def summary(session: Session, status: Status) -> dict[str, Any]:
         "status": status,
         "reason": "" if status is Status.COMPLETED else root.activity,
         "text": root.result,
-        "stats": _spend(stats.total)
-        | {
-            "models": {name: _spend(spend) for name, spend in stats.models.items()},
-            "estimated_saving_usd": round(stats.saved_usd, 8),
-        },
-        "runs": [_run(run) for run in session.runs() if run.id != ROOT],
-    }
-
-
-def _run(run: RunInfo) -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "parent": run.parent,
-        "agent": run.agent,
-        "status": run.status,
-        "reason": "" if run.status is Status.COMPLETED else run.activity,
-        "model": run.model,
-        **_spend(run.own),
-        "seconds": round(run.seconds, 3),
-        "wake_at": run.wake_at,
-        "files_changed": run.receipt.files_changed,
-        "commands": msgspec.to_builtins(run.receipt.commands),
-        "citations": msgspec.to_builtins(run.receipt.citations),
-        "result": run.result,
-    }
-
-
-def _spend(spend: Spend) -> dict[str, Any]:
-    return {
-        "turns": spend.turns,
-        "input_tokens": spend.input_tokens,
-        "cached_tokens": spend.cached_tokens,
-        "output_tokens": spend.output_tokens,
-        "cost_usd": None if spend.unpriced and not spend.cost_usd else round(spend.cost_usd, 8),
-        "price_unknown": spend.unpriced,
-        "tokens_estimated": spend.estimated,
+        "stats": plain_data.totals(stats.total, stats.models)
+        | {"estimated_saving_usd": round(stats.saved_usd, 8)},
+        "receipt": plain_data.receipt(root.receipt),
+        "runs": [plain_data.run(run) for run in session.runs() if run.id != ROOT],
     }
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from agentcli.events import Spend
-from agentcli.store.journal import Entry
+from agentcli.store.rows import Entry
 
 if TYPE_CHECKING:
     from agentcli.messages import Usage
@@ -43,15 +44,20 @@ class Ledger:
 
     def count(self, run: Run, entry: Entry) -> None:
         self._last = max(self._last, entry.id)
-        if (usage := entry.usage) is None:
-            return
-        cost = entry.cost_usd
-        self.models[entry.model] = _plus(self.models.get(entry.model, Spend()), usage, cost)
-        run.account.own = _plus(run.account.own, usage, cost)
-        for payer in run.lineage:
-            payer.account.tree = _plus(payer.account.tree, usage, cost)
-            if cost is None:
-                payer.account.unpriced_tokens += usage.input_tokens + usage.output_tokens
+        charge(entry, [payer.account for payer in run.lineage], self.models)
+
+
+def charge(entry: Entry, accounts: Sequence[Account], models: dict[str, Spend]) -> None:
+    """`accounts` are the run's own, then those of its ancestors."""
+    if (usage := entry.usage) is None:
+        return
+    cost = entry.cost_usd
+    models[entry.model] = _plus(models.get(entry.model, Spend()), usage, cost)
+    accounts[0].own = _plus(accounts[0].own, usage, cost)
+    for account in accounts:
+        account.tree = _plus(account.tree, usage, cost)
+        if cost is None:
+            account.unpriced_tokens += usage.input_tokens + usage.output_tokens
 
 
 def _entry(row: int, run: Run, model: Model, usage: Usage | None) -> Entry:

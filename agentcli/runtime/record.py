@@ -1,10 +1,16 @@
 """What is stored about a run. Fields are only ever added, and with a default."""
 
+import time
+
 from msgspec import Struct, field
 
 from agentcli.config.schema import Scheduler
-from agentcli.events import Receipt, RunKind, Status, Todo, Verification, Worktree
+from agentcli.events import ROOT, Receipt, RunInfo, RunKind, Status, Todo, Verification, Worktree
+from agentcli.runtime.ledger import Account
 from agentcli.tools.trail import Trail
+
+DAY = 86_400
+CUT_SHORT = "agentcli ended while it was at work."
 
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -82,6 +88,47 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     anchor: Anchor | None = None
     conversing: bool = False  # a subtask that the person has not finished
     background: str = ""  # the forked history that a team hands to its members
+
+    @property
+    def id(self) -> str:
+        return f"a{self.number}" if self.number else ROOT
+
+    def info(
+        self, account: Account, context_used: float = 0.0, ticking_since: float | None = None
+    ) -> RunInfo:
+        plan = self.plan
+        return RunInfo(
+            id=self.id,
+            parent=self.parent,
+            kind=plan.kind,
+            agent=plan.agent,
+            title=plan.title,
+            goal=plan.goal,
+            model=self.model or "".join(plan.models[:1]),
+            status=self.status,
+            activity=self.activity,
+            own=account.own,
+            tree=account.tree,
+            max_cost=plan.max_cost,
+            context_used=context_used,
+            started_at=self.started_at,
+            ended_at=self.ended_at,
+            seconds=self.seconds,
+            ticking_since=ticking_since,
+            wake_at=self.wake.at if self.wake else None,
+            cost_per_day=self._cost_per_day(account),
+            result=self.result,
+            receipt=self.receipt,
+            todo=self.todo,
+            worktree=self.worktree,
+        )
+
+    def _cost_per_day(self, account: Account) -> float | None:
+        """What has been spent pays for the time up to the next wake."""
+        if not self.wake or account.tree.unpriced:
+            return None
+        span = max(self.wake.at, time.time()) - self.started_at
+        return account.tree.cost_usd * DAY / max(span, 1e-3)
 
 
 class Ending(Exception):

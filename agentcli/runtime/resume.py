@@ -8,7 +8,7 @@ from agentcli.events import Status
 from agentcli.runtime import lifecycle, reports, worktree_state
 from agentcli.runtime.changes import ChangeSet
 from agentcli.runtime.inbox import Letter
-from agentcli.runtime.record import Ending, Record
+from agentcli.runtime.record import CUT_SHORT, Ending, Record
 from agentcli.runtime.run import Run
 from agentcli.runtime.tree import Tree
 from agentcli.workspace.git import GitError
@@ -44,7 +44,7 @@ async def settle_leftovers(tree: Tree) -> None:
                 await worktree_state.measure(run)
             reports.refresh(run)
             idle = not run.parent and run.record.resting
-            ending = Ending(Status.INTERRUPTED, "agentcli ended while it was at work.")
+            ending = Ending(Status.INTERRUPTED, CUT_SHORT)
             lifecycle.conclude(
                 run,
                 Ending(Status.COMPLETED) if idle else ending,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from agentcli.errors import UsageError
-from agentcli.events import ROOT, Event, RunChanged, RunInfo, RunKind, Status
+from agentcli.events import Event, RunChanged, RunInfo, RunKind, Status
 from agentcli.policy.action import Scope
 from agentcli.profiles.profile import Profile, Team
 from agentcli.runtime import jobs
@@ -36,14 +35,13 @@ if TYPE_CHECKING:
     from agentcli.workspace.sandbox import Sandbox
 
 MAIN = "main"  # the profile of the chat, unless the user names another
-DAY = 86_400
 
 
 class Run:
     def __init__(self, tree: Tree, record: Record) -> None:
         self.tree = tree
         self.record = record
-        self.id = f"a{record.number}" if record.number else ROOT
+        self.id = record.id
         self.parent = tree.runs[record.parent] if record.parent else None
         self.lineage: tuple[Run, ...] = (self, *self.parent.lineage) if self.parent else (self,)
         self.children: list[Run] = []
@@ -206,36 +204,4 @@ class Run:
         self.tree.journal.save_run(record.number, record)
 
     def info(self) -> RunInfo:
-        record, plan = self.record, self.plan
-        return RunInfo(
-            id=self.id,
-            parent=record.parent,
-            kind=plan.kind,
-            agent=plan.agent,
-            title=plan.title,
-            goal=plan.goal,
-            model=record.model or "".join(plan.models[:1]),
-            status=record.status,
-            activity=record.activity,
-            own=self.account.own,
-            tree=self.account.tree,
-            max_cost=plan.max_cost,
-            context_used=self.context_used,
-            started_at=record.started_at,
-            ended_at=record.ended_at,
-            seconds=record.seconds,
-            ticking_since=self.pace.since,
-            wake_at=record.wake.at if record.wake else None,
-            cost_per_day=self._cost_per_day(),
-            result=record.result,
-            receipt=record.receipt,
-            todo=record.todo,
-            worktree=record.worktree,
-        )
-
-    def _cost_per_day(self) -> float | None:
-        """What has been spent pays for the time up to the next wake."""
-        if not self.record.wake or self.account.tree.unpriced:
-            return None
-        span = max(self.record.wake.at, time.time()) - self.record.started_at
-        return self.account.tree.cost_usd * DAY / max(span, 1e-3)
+        return self.record.info(self.account, self.context_used, self.pace.since)

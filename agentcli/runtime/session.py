@@ -1,7 +1,7 @@
 """A tree of runs and its rows. Front ends call these methods and read the events."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Literal, Self
 
 from agentcli.config.options import Options
 from agentcli.config.schema import Permissions, Scheduler
@@ -28,7 +28,7 @@ from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
 from agentcli.runtime.order import Order
 from agentcli.runtime.planning import plan, plan_race
-from agentcli.runtime.record import Ending, Plan
+from agentcli.runtime.record import CUT_SHORT, Ending, Plan
 from agentcli.runtime.run import Run
 from agentcli.runtime.savings import saved_by_delegation
 from agentcli.runtime.schedule import left_for_later
@@ -109,6 +109,14 @@ class Session:
     def stats(self) -> Stats:
         tree = self._tree
         return Stats(tree.root.account.tree, dict(tree.ledger.models), saved_by_delegation(tree))
+
+    async def export(self, form: Literal["markdown", "json"]) -> str:
+        """Every run, with its messages and its whole receipt."""
+        from agentcli.runtime import archive, export
+
+        for run in self._tree.runs.values():
+            run.save()
+        return export.FORMS[form](await archive.read(self._tree.journal))
 
     async def context(self, run_id: str = ROOT) -> overview.ContextUse:
         return await overview.context_use(self._with_history(run_id))
@@ -292,7 +300,7 @@ class Session:
             return
         self._closed, tree.open = True, False
         for run in tree.runs.values():
-            lifecycle.stop(run, Ending(Status.INTERRUPTED, "agentcli ended while it was at work."))
+            lifecycle.stop(run, Ending(Status.INTERRUPTED, CUT_SHORT))
         try:
             await lifecycle.ended(tree.runs.values())
             await tree.root.jobs.close("It was stopped when agentcli ended")

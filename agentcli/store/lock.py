@@ -15,3 +15,12 @@ def lock(path: Path, *, wait: bool = False) -> IO[bytes]:
         file.close()
         raise
     return file
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
