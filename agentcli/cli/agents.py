@@ -15,7 +15,7 @@ from agentcli.models.client import Models
 from agentcli.policy.gate import Gate
 from agentcli.profiles.catalog import BUILT_IN, Catalog, load_catalog
 from agentcli.profiles.profile import Profile, Team
-from agentcli.runtime.roster import TOOLS, effective_tools
+from agentcli.runtime.roster import TOOLS, effective_tools, is_known
 from agentcli.text import one_line
 
 
@@ -71,7 +71,7 @@ def _listing(agent: Profile | Team) -> Listing:
 
 def _unknown_names(profile: Profile, catalog: Catalog) -> Iterator[str]:
     for name in (*(profile.tools or ()), *profile.denied_tools):
-        if name not in TOOLS:
+        if not is_known(name):
             yield f"There is no tool `{name}`. {suggest(name, TOOLS)}"
     agents = catalog.profiles | catalog.teams
     for name in profile.spawns or ():

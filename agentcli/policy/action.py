@@ -13,6 +13,7 @@ class Access(Enum):
     FETCH = auto()  # a URL
     SEARCH = auto()  # a query for the web
     SPAWN = auto()  # the name of a profile
+    TOOL = auto()  # the arguments of an added tool, which is judged by its name
 
 
 class Action(Struct, frozen=True):
@@ -20,11 +21,12 @@ class Action(Struct, frozen=True):
     access: Access
     target: str
     diff: str = ""  # of an edit
-    read_only: bool = False  # of a spawned profile
+    read_only: bool = False  # of a spawned profile, or an added tool
     # For a command that can be put in a sandbox: the paths of that sandbox's temporary folder.
     sandbox: tuple[Path, ...] = ()
     leaves_sandbox: bool = False
     addresses: tuple[str, ...] = ()  # where the host of a permitted URL turned out to be
+    asks: bool = True  # of an added tool that no rule names
 
 
 class Scope(Struct, frozen=True):

@@ -16,7 +16,7 @@ from agentcli.policy.action import Access, Action, Decision, Scope, Verdict
 from agentcli.policy.approvals import save_approvals
 from agentcli.policy.hosts import Hosts
 from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
-from agentcli.policy.rules import LEAVE, Rule, parse_rule
+from agentcli.policy.rules import LEAVE, Rule, names_tool, parse_rule
 
 if TYPE_CHECKING:
     from agentcli.policy.survey import Survey
@@ -77,7 +77,8 @@ class Gate:
 
     def hides(self, tool_name: str) -> bool:
         names = {tool_name, "edit_file"} if tool_name == "write_file" else {tool_name}
-        return any(Rule(name) in self._book.deny for name in names)
+        whole = [rule.tool for rule in self._book.deny if not rule.pattern]
+        return any(names_tool(rule, name) for rule in whole for name in names)
 
     def save(self, rules: Sequence[str]) -> None:
         new = [rule for rule in map(parse_rule, rules) if rule not in self._book.allow]
@@ -109,6 +110,24 @@ class Gate:
                 return self._hosts.judge_fetch(action)
             case Access.SEARCH:
                 return self._hosts.judge_search(action)
+            case Access.TOOL if mode.edits == "no" and not action.read_only:
+                return refused(f"{limit}, and {action.tool} may change things. Go on without it.")
+            case Access.TOOL:
+                return self._judge_tool(action)
+
+    def _judge_tool(self, action: Action) -> Verdict:
+        def covers(rule: Rule) -> bool:
+            return names_tool(rule.tool, action.tool)
+
+        if verdict := self._book.restriction(covers, action.tool):
+            return verdict
+        if not action.asks or any(map(covers, self._book.allow)):
+            return ALLOWED
+        reason = "It runs outside the sandbox, and rules on paths and hosts do not bind it."
+        try:
+            return Verdict(Decision.ASK, reason, (str(parse_rule(action.tool)),))
+        except UsageError:  # as a rule, its name would pass for a misspelt built-in one
+            return Verdict(Decision.ASK, reason)
 
     def _judge_command(self, action: Action, scope: Scope, mode: ModeConfig, limit: str) -> Verdict:
         from agentcli.policy.commands import CommandJudge

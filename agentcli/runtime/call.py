@@ -34,6 +34,7 @@ WANTS = {
     Access.COMMAND: "wants to run",
     Access.FETCH: "wants to fetch",
     Access.SEARCH: "wants to search the web for",
+    Access.TOOL: "wants to call",
 }
 _TASK_OUTPUT = re.compile(r"/tasks/([^/]+)/(output\.md|changes\.diff)")
 _PAUSES = re.compile(
@@ -92,8 +93,7 @@ class Call:
         if not (sandboxed and run.plan.read_only) and await asyncio.to_thread(
             self._may_change, command
         ):
-            await run.recorder.before_command(run)
-            self._recording = True
+            await self.record_changes()
         if not sandboxed:
             return None
         return Enclosure(sandbox, await asyncio.to_thread(gate.walls, run.scope))
@@ -144,7 +144,15 @@ class Call:
             verdict = judge()  # the mode may have changed while the question was open
         if verdict.decision is Decision.DENY:
             raise ToolError(verdict.reason)
+        if action.access is Access.TOOL and not action.read_only:
+            await self.record_changes()
         return verdict
+
+    async def record_changes(self) -> None:
+        """From now until the call finishes, what changes in the run's folder can be undone."""
+        if not self._recording:
+            await self.run.recorder.before_command(self.run)
+            self._recording = True
 
     async def before_read(
         self, file: Path, version: str, lines: int, total: int, whole: bool
@@ -220,7 +228,7 @@ class Call:
     def _subject(self, action: Action) -> str:
         if action.access in (Access.READ, Access.EDIT):
             return reports.relative(self.run, action.target)
-        return action.target
+        return f"{action.tool} {action.target}" if action.access is Access.TOOL else action.target
 
 
 def nobody_to_ask(verdict: Verdict) -> ToolError:

@@ -101,7 +101,7 @@ def _named(parent: Run, order: Order, name: str) -> Plan:
 def _agent(parent: Run, order: Order, profile: Profile) -> Plan:
     config, limits = parent.tree.config, parent.tree.config.limits
 
-    roster.check_names(profile.denied_tools, f"{profile.source}: deny_tools")
+    roster.check_names(profile.denied_tools, f"{profile.source}: deny_tools", parent.tree.added)
 
     def limit(asked: Limit | None, own: Limit | None, default: Limit) -> Limit:
         most = min(own or default, default)
@@ -142,6 +142,7 @@ def _narrowed(parent: Run, profile: Profile, order: Order) -> tuple[str, ...] | 
     if order.tools is None:
         return inherited
     own = roster.effective_tools(profile, parent.tree.config, parent.tree.gate)
+    own += roster.added_tools(parent.tree, profile)
     valid = [name for name in own if inherited is None or name in inherited]
     if unknown := [name for name in order.tools if name not in valid]:
         raise ToolError(

@@ -8,6 +8,7 @@ from agentcli.config.schema import Config, Scheduler
 from agentcli.errors import UsageError
 from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
+from agentcli.policy.rules import names_tool
 from agentcli.profiles.profile import Profile
 from agentcli.runtime import child_tools, parent_tools, person_tools, vocabularies, wrappers
 from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS
@@ -37,10 +38,37 @@ def effective_tools(profile: Profile, config: Config, gate: Gate | None = None) 
     return list(_granted(profile, config, gate, root=profile.name == MAIN))
 
 
-def check_names(names: Iterable[str], where: str) -> None:
+def add_tools(tree: Tree, tools: Iterable[Tool]) -> None:
+    """Runs have them from their next request on, which no provider's cache then holds."""
+    new = {tool.name: tool for tool in tools}
+    if taken := sorted(new.keys() & TOOLS.keys()):
+        raise UsageError(f"`{taken[0]}` is a built-in tool. Give yours another name.")
+    # In the order of their names, so that the prefix does not depend on which came first.
+    tree.added = dict(sorted((tree.added | new).items()))
+    tree.briefings.clear()
+
+
+def added_tools(tree: Tree, profile: Profile) -> dict[str, Tool]:
+    """Those of the session's own tools that the profile has."""
+    off = (*profile.denied_tools, *tree.config.tools.disable)
+    return {
+        name: tool
+        for name, tool in tree.added.items()
+        if (profile.tools is None or _among(name, profile.tools))
+        and not (_among(name, off) or tree.gate.hides(name))
+        and (tool.effect is Effect.READ or not profile.read_only)
+    }
+
+
+def is_known(name: str, added: Collection[str] = ()) -> bool:
+    """What an MCP server offers shows only once it runs, so any such name passes."""
+    return name in TOOLS or name in added or name.startswith("mcp__")
+
+
+def check_names(names: Iterable[str], where: str, added: Collection[str] = ()) -> None:
     """A misspelt name in a list of what is denied would deny nothing."""
     for name in names:
-        if name not in TOOLS:
+        if not is_known(name, added):
             raise UsageError(f"{where}: there is no tool `{name}`. {suggest(name, sorted(TOOLS))}")
 
 
@@ -66,7 +94,7 @@ def why_missing(run: Run, name: str, own: list[str]) -> str:
 
 
 def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, Tool]:
-    tools = _granted(profile, tree.config, tree.gate, root=not depth)
+    tools = _granted(profile, tree.config, tree.gate, root=not depth) | added_tools(tree, profile)
     if plan.tools is not None:
         kept = _with_companions(plan.tools)
         tools = {name: tool for name, tool in tools.items() if name in kept}
@@ -82,7 +110,18 @@ def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, To
     if tree.models.resolve(plan.models[0]).small_window:
         off |= set(TOOLS) - {*SMALL_WINDOW_TOOLS, *tree.config.tools.enable}
         off -= set(profile.tools or ()) - {*PARENT_TOOLS, *OPTIONAL_TOOLS, *CHILD_TOOLS}
-    return {name: tool for name, tool in tools.items() if tool.function.__name__ not in off}
+        asked_for = (*(profile.tools or ()), *tree.config.tools.enable)
+        off |= {name for name in tree.added if not _among(name, asked_for)}
+    # A built-in tool keeps its function's name under a toolset's namespace.
+    return {
+        name: tool
+        for name, tool in tools.items()
+        if (name if name in tree.added else tool.function.__name__) not in off
+    }
+
+
+def _among(name: str, patterns: Iterable[str]) -> bool:
+    return any(names_tool(pattern, name) for pattern in patterns)
 
 
 def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool) -> dict[str, Tool]:

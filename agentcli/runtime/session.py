@@ -22,7 +22,7 @@ from agentcli.events import (
 from agentcli.messages import Image, Message, Role
 from agentcli.models.model import Model
 from agentcli.policy.action import Decision
-from agentcli.runtime import attachments, lifecycle, opening, overview, prompt
+from agentcli.runtime import attachments, lifecycle, opening, overview, prompt, roster
 from agentcli.runtime.history import in_effect
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
@@ -36,7 +36,7 @@ from agentcli.runtime.tree import Tree
 from agentcli.runtime.verdicts import judge
 from agentcli.runtime.work import Work
 from agentcli.text import one_line
-from agentcli.tools.tool import Result
+from agentcli.tools.tool import Result, Tool
 
 TITLE_WIDTH = 100
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -61,6 +61,10 @@ class Session:
     def subscribe(self, listener: Callable[[Event], None]) -> None:
         """The listener is called on the event loop as each event happens, so it must be quick."""
         self._tree.listeners.append(listener)
+
+    def add_tool(self, tool: Tool) -> None:
+        """Profiles that list no tools have it, and those that list its name."""
+        roster.add_tools(self._tree, [tool])
 
     def start(self) -> None:
         """Warm the models up, and take up the runs that were asleep. Call it after subscribing."""

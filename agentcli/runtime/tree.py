@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from agentcli.runtime.prompt import Briefing
     from agentcli.runtime.run import Run
     from agentcli.store.journal import Journal
+    from agentcli.tools.tool import Tool
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ class Tree:
         self.desk = Desk(journal, self.emit)
         self.slots = asyncio.Semaphore(config.limits.max_running)
         self.runs: dict[str, Run] = {}
+        self.added: dict[str, Tool] = {}  # tools that only this session has
         self.briefings: dict[object, Briefing] = {}
         self.windows: dict[str, int] = {}  # by model, where a refusal has shown a smaller one
         self.outputs: dict[str, int] = {}  # and where one has shown that it must ask for less

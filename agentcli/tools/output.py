@@ -58,6 +58,17 @@ class Output:
         )
 
 
+def clipped(text: str, room: int) -> str:
+    """The head and the tail of text that came whole, without terminal codes."""
+    whole = _readable(text.encode(errors="replace"))
+    if len(whole) <= room:
+        return whole.decode()
+    head, tail = (
+        part.decode(errors="ignore") for part in (whole[: room // 2], whole[-room // 2 :])
+    )
+    return f"{head}\n[The middle of {len(whole):,} bytes is left out.]\n{tail}"
+
+
 def _readable(output: bytes) -> bytes:
     """Without terminal codes, and with a line for each state of a progress bar."""
     return plain(re.sub(r"\r+\n?", "\n", output.decode(errors="replace"))).rstrip().encode()
