@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentcli.events import ROOT, RunInfo, RunKind, Status
+from agentcli.events import ROOT, RunInfo, RunKind, Status, WorkState
 from agentcli.tui import labels
 from agentcli.tui.buttons import Button
 from agentcli.tui.menu import Choice
@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 def actions(run: RunInfo) -> list[Button]:
     live, wrapper = run.status.live, run.kind is RunKind.WRAPPER
     ended = not (live or wrapper or run.id == ROOT)
+    changed = bool(labels.changed_files(run))
+    in_project = changed and (not run.worktree or run.worktree.state is WorkState.APPLIED)
     offers = [
+        (labels.is_race(run), "race", "compare the attempts"),
+        (changed or (live and bool(run.worktree)), "diff", "its changes"),
+        (labels.unapplied(run), "apply", "bring them in"),
+        (labels.unapplied(run), "discard", "drop them"),
+        (ended and in_project, "undo", "take them back"),
         (live and run.kind is RunKind.SUBTASK, "done", "finish and sum up"),
         (live, "stop", "end it"),
         (ended and run.status is Status.BUDGET_EXCEEDED, "topup", "raise its cap"),

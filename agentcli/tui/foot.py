@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
 
 TODO_LINES = 6
+OFFERS = 6  # the tree has the others
 RECEIPT_LINES = 8
 
 
@@ -87,6 +88,14 @@ def _chat_offers(app: ChatApp) -> list[Button]:
         offers.append(("F5", f"continue {count(len(cut_short), 'interrupted run')}", "f5"))
     for run in filter(labels.your_turn, board.runs.values()):
         offers.append((f"/open {run.id}", "a subtask waits for you", f"/open {run.id}"))
+    for run in board.runs.values():
+        if labels.unapplied(run) and run.parent:
+            parent = board.runs[run.parent]
+            if labels.is_race(parent):
+                offers.append((f"/race {parent.id}", "pick an attempt", f"/race {parent.id}"))
+            else:
+                offers.append((f"/diff {run.id}", "not applied yet", f"/diff {run.id}"))
+    offers = list(dict.fromkeys(offers))[:OFFERS]
     answered = (
         board.main.blocks and isinstance(board.main.blocks[-1], Reply) and not board.answering
     )

@@ -53,7 +53,7 @@ class Form:
         if question.diff:
             from agentcli.tui.code import diff_lines
 
-            rows = joined(rows, diff_lines(question.diff, width, palette, reveal=True))
+            rows = joined(rows, diff_lines(question.diff, width, palette, reveal=True, names=True))
         return rows
 
     def foot(self, width: int, palette: Palette) -> list[Strip]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from textual.strip import Strip
 
 from agentcli.tui.commands import Command
-from agentcli.tui.commands.arguments import SPAWN_OPTIONS
+from agentcli.tui.commands.arguments import RACE_OPTIONS, SPAWN_OPTIONS
 from agentcli.tui.lines import BLANK, BOLD, PLAIN, hang, line
 from agentcli.tui.themes import Palette
 
@@ -33,7 +33,8 @@ KEYS = [
 
 def help_lines(commands: Iterable[Command], width: int, palette: Palette) -> list[Strip]:
     listed = [(each.usage, each.summary) for each in commands]
-    options = [("/subagent", f"--{', --'.join(SPAWN_OPTIONS)}")]
+    takers = {"/subagent, /subtask": SPAWN_OPTIONS, "/race": RACE_OPTIONS}
+    options = [(name, f"--{', --'.join(known)}") for name, known in takers.items()]
     rows = []
     for title, entries in (("Keys", KEYS), ("Commands", listed), ("Options", options)):
         rows += [BLANK, line((title, BOLD))]

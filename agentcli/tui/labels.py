@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from agentcli.events import ROOT, RunInfo, RunKind, Spend, Status
+from agentcli.events import ROOT, RunInfo, RunKind, Spend, Status, WorkState
 from agentcli.text import count, duration, money
 from agentcli.tui.lines import Span
 from agentcli.tui.themes import Palette
@@ -53,6 +53,29 @@ def has_clock(run: RunInfo) -> bool:
     return run.status.live and bool(run.ticking_since or run.wake_at)
 
 
+def is_race(run: RunInfo) -> bool:
+    return run.kind is RunKind.TEAM and run.agent == "race"
+
+
+def changed_files(run: RunInfo) -> tuple[str, ...]:
+    return run.worktree.files if run.worktree else run.receipt.files_changed
+
+
+def unapplied(run: RunInfo) -> bool:
+    tree = run.worktree
+    return bool(tree and tree.state is WorkState.OPEN and tree.files and not run.status.live)
+
+
+def changes(run: RunInfo) -> str:
+    if not (files := changed_files(run)):
+        unseen = run.status.live and run.worktree  # a worktree is measured as its run ends
+        return "in a worktree" if unseen else "" if run.receipt.files_unpinned else "no changes"
+    if (tree := run.worktree) is None:
+        return f"{count(len(files), 'file')} changed"
+    fate = "" if tree.state is WorkState.OPEN else f", {tree.state.value}"
+    return f"{count(len(files), 'file')} +{tree.added} -{tree.removed}{fate}"
+
+
 def cost(spend: Spend, places: int = 2) -> str:
     return "$?" if spend.unpriced else money(spend, places)
 
@@ -92,8 +115,11 @@ def summary(run: RunInfo) -> str:
     """The receipt in one line."""
     receipt = run.receipt
     parts = [state(run), elapsed(run), money(run.tree), count(receipt.tool_calls, "tool call")]
-    changed = len(receipt.files_changed)
-    parts.append(f"{count(changed, 'file')} changed" if changed else "no changes")
+    parts += [changes(run), "not applied" if unapplied(run) else ""]
+    parts.append("shared changes" if receipt.files_unpinned else "")
+    if receipt.verify:
+        parts.append("verify passed" if receipt.verify.passed else "verify failed")
+    parts.append("changed tests" if receipt.tests_changed else "")
     if receipt.citations:
         holding = sum(citation.holds for citation in receipt.citations)
         parts.append(f"{holding}/{len(receipt.citations)} citations hold")
@@ -105,7 +131,14 @@ def receipt_lines(run: RunInfo) -> list[str]:
     about = "about " if spend.estimated else ""
     tokens = f"{about}{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out"
     rows = [f"{run.model} · {count(spend.turns, 'turn')} · {tokens} · cap {money(run.max_cost)}"]
-    rows += [f"changed {path}" for path in receipt.files_changed]
+    if verify := receipt.verify:
+        outcome = "passed" if verify.passed else "failed"
+        rows.append(f"verify {verify.command} ({outcome}, after {count(verify.tries, 'run')})")
+    rows += [f"changed a test: {path}" for path in receipt.tests_changed]
+    if run.worktree and run.worktree.state is WorkState.OPEN:
+        rows.append(f"worktree {run.worktree.path}")
+    rows += [f"changed {path}" for path in changed_files(run)]
+    rows += [f"it or another run changed {path}" for path in receipt.files_unpinned]
     for record in receipt.commands:
         ending = "ended early" if record.exit_code is None else f"exit {record.exit_code}"
         rows.append(f"ran {record.command} ({ending})")

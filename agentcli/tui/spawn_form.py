@@ -148,6 +148,7 @@ class SpawnApproval(Approval):
                 line((f"{row.agent} {row.goal[:width]}", palette.muted + STRUCK)).crop(0, width)
             ]
         terms = f" · {row.model} · up to {money(row.max_cost)}"
+        terms += " · edits unasked in its own worktree" if row.worktree else ""
         head: list[Span] = whole(row.agent, BOLD + edit, palette) + whole(terms, edit, palette)
         rows = wrap(head, width) + wrap(whole(row.goal, edit, palette), width)
         same = number and self._ticked[number - 1] and self._rows[number - 1].tools == row.tools

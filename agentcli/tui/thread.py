@@ -26,6 +26,7 @@ class Thread:
 
     def load(self, messages: Sequence[Message], streaming: str) -> None:
         """Messages that arrived as events meanwhile are among these."""
+        self.top = None
         self.blocks, self._calls, self._streams, self.loaded = [], {}, {}, True
         last = {run: message for message in messages for run in message.reports}
         for message in messages:
@@ -67,6 +68,8 @@ class Thread:
             case events.StreamDropped():
                 while self._streams:
                     self._streams.popitem()[1].finish("")
+            case events.MessageAdded() if event.message.back_to is not None:
+                self.loaded = False
             case events.MessageAdded():
                 self._add_message(event.message)
             case events.ToolProgressed() if event.call_id in self._calls:

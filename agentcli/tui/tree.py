@@ -30,7 +30,8 @@ class RunTree(Listing[str]):
 
     def keys(self) -> list[str]:
         board = self.chat.board
-        watched = (*(run.id for run in board.live_subagents()), board.thread.run_id)
+        open_ = (run for run in board.runs.values() if run.status.live or labels.unapplied(run))
+        watched = (*(run.id for run in open_), board.thread.run_id)
         self._active = {run.id for each in watched for run in board.lineage(each)}
         self._below = {}
         self._branches = branches(self._shown_below) if board.runs else {}
@@ -71,6 +72,7 @@ class RunTree(Listing[str]):
         mark, figures = labels.mark(run, palette), _figures(run, palette)
         working = run.status in (Status.RUNNING, Status.WAITING)
         doing = labels.state(run) or (labels.doing(run) if working else "")
+        doing = doing or ("not applied" if labels.unapplied(run) else "")
         if key == ROOT and run.status is Status.COMPLETED:
             mark = "○ ", palette.muted
         if board.asks(key):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agentcli.events import ROOT
+from agentcli.tui import labels
 from agentcli.tui.blocks import Block, Drawn
 from agentcli.tui.lazy import Lines
 from agentcli.tui.themes import Palette
@@ -25,10 +26,12 @@ class Views:
         app, board = self._app, self._app.board
         app.focus_pane(app.composer)
         self.close_page()
+        if run_id in board.runs and labels.is_race(board.runs[run_id]):
+            app.submit(f"/race {run_id}")
         if run_id != board.thread.run_id:
             board.thread = board.main if run_id == ROOT else Thread(run_id, board.runs)
             if run_id != ROOT:
-                app.attempt(lambda: self._load(board.thread))
+                app.attempt(lambda: self.load(board.thread))
 
     def up(self) -> bool:
         """Whether there was a level to go up to."""
@@ -74,7 +77,7 @@ class Views:
             for notice in self._app.board.read_notices(run.id):
                 self._app.session.mark_read(notice)
 
-    async def _load(self, thread: Thread) -> None:
+    async def load(self, thread: Thread) -> None:
         session = self._app.session
         messages = await session.transcript(thread.run_id)
         thread.load(messages, session.streaming(thread.run_id))

@@ -17,6 +17,11 @@ from tests.endpoint import Reply, call
         ("--agent explore --max-cost=$0.5 look", "look", {"agent": "explore", "max_cost": 0.5}),
         ("it's late --max-turns 3 --model 'a b'", "it's late", {"max_turns": 3, "model": "a b"}),
         ("run pytest --lf --tb short", "run pytest --lf --tb short", {}),
+        (
+            "--worktree fix it --verify 'pytest -k \"a\"'",
+            "fix it",
+            {"worktree": True, "verify": 'pytest -k "a"'},
+        ),
         ("-- explain --model x", "explain --model x", {}),
     ],
 )
@@ -32,6 +37,7 @@ def test_the_goal_is_kept_as_typed(text, goal, options):
         ("--max-cost nan go", "dollars above zero"),
         ("--max-turns 1.5 go", "whole number"),
         ("--scheduler soon go", "exit_on_defer"),
+        ("fix it --verify pytest -q", "value with spaces in quotes"),
         ("--agnet x go", "It has --agent"),
         ("--model --agent x go", "name of a model"),
     ],

@@ -27,9 +27,11 @@ def _open_subtask(run: RunInfo) -> bool:
     return run.kind is RunKind.SUBTASK and run.status.live
 
 
-def _say_started(app: ChatApp, run_id: str, goal: str) -> None:
+def _say_started(app: ChatApp, run_id: str, goal: str, **options: object) -> None:
     run = app.session.run(run_id)
     where = f" on {run.model}" if run.model else ""
+    where += " in a worktree" if options.get("worktree") else ""
+    where += f", to pass `{options['verify']}`" if "verify" in options else ""
     app.say(f"Started {labels.name(run)}{where}, up to {money(run.max_cost)}: {goal}")
 
 
@@ -37,7 +39,7 @@ def _say_started(app: ChatApp, run_id: str, goal: str) -> None:
 def subagent(app: ChatApp, text: str) -> None:
     """Start an agent in the background"""
     goal, options = goal_and_options("subagent", text)
-    _say_started(app, app.session.spawn(goal, **options), goal)
+    _say_started(app, app.session.spawn(goal, **options), goal, **options)
 
 
 @command("subtask", "GOAL")
@@ -117,10 +119,8 @@ def go_on(app: ChatApp, text: str) -> None:
             raise UsageError(f"{labels.name(run)} is still at work.")
         app.session.continue_run(run.id)
         return
-    if not (runs := app.board.interrupted()):
+    if not (runs := app.session.continue_interrupted()):
         raise UsageError("No run is interrupted.")
-    for run in runs:
-        app.session.continue_run(run.id)
     app.say(f"{count(len(runs), 'run')} went on.")
 
 

@@ -39,6 +39,12 @@ SPAWN_OPTIONS: dict[str, Option] = {
     "max-turns": (_turns, "a whole number above zero"),
     "max-cost": (dollars, "dollars above zero, such as 0.50"),
     "scheduler": (Scheduler, f"one of {', '.join(Scheduler)}"),
+    "worktree": None,
+    "verify": (str, 'a command, in quotes if it has spaces: "pytest -q"'),
+}
+RACE_OPTIONS: dict[str, Option] = {
+    **{name: SPAWN_OPTIONS[name] for name in ("agent", "max-cost", "verify")},
+    "model": (lambda text: re.findall(r"[^,\s]+", text), "names of models, such as big,small"),
 }
 
 
@@ -53,7 +59,7 @@ def goal_and_options(
     while found := leading.match(text):
         given.append(found.groups())
         text = text[found.end() :]
-    if re.match(r"--(\s|$)", text):
+    if whole := re.match(r"--(\s|$)", text):
         text = text[2:].lstrip()
     else:
         while (found := trailing.search(text)) and (found[1] or known[found[2]]):
@@ -64,6 +70,11 @@ def goal_and_options(
         if not flag and not known.get(name):
             raise UsageError(f"/{command} has no --{name}. It has --{', --'.join(known)}.")
         options[(flag or name).replace("-", "_")] = _read(flag or name, value or "", known)
+    if not whole and re.search(r"\s--verify[\s=]", text):  # or the run would go unverified
+        raise UsageError(
+            "--verify stands inside the goal. Put a value with spaces in quotes, "
+            "or put -- before the goal to keep it as text."
+        )
     if not text:
         raise UsageError(f"/{command} needs a goal, such as: find where totals are rounded")
     return text, options

@@ -10,8 +10,9 @@ from textual.strip import Strip
 from agentcli.events import ROOT, RunInfo, Spend
 from agentcli.text import duration, money
 from agentcli.tui import labels
+from agentcli.tui.actions import actions
 from agentcli.tui.board import Board
-from agentcli.tui.buttons import clickable
+from agentcli.tui.buttons import button_lines, clickable
 from agentcli.tui.commands import command
 from agentcli.tui.commands.arguments import any_run, named_run
 from agentcli.tui.lazy import Lazy, Lines, joined
@@ -92,7 +93,12 @@ def receipt(app: ChatApp, text: str) -> None:
         rows = wrap([*head, (f" · {labels.summary(run)}", PLAIN)], width)
         for words, style in ((run.goal, palette.muted), (run.activity, palette.warning)):
             rows += wrap([(words, style)], width) if words else []
-        return [*rows, BLANK, *wrap([("\n".join(labels.receipt_lines(run)), PLAIN)], width)]
+        rows += [BLANK, *wrap([("\n".join(labels.receipt_lines(run)), PLAIN)], width), BLANK]
+        if (verify := run.receipt.verify) and verify.output.strip():
+            rows.append(line(("The end of verify's output", BOLD)))
+            rows += [*wrap([(verify.output.strip(), palette.muted)], width, words=False), BLANK]
+        offers = [each for each in actions(run) if each[0] != "/receipt"]
+        return rows + button_lines(offers, width, palette)
 
     app.views.page("Receipt", draw, live=True)
 
