@@ -6,13 +6,14 @@ import os
 import platform
 import statistics
 
-from bench import launch, screen, search, step
+from bench import launch, screen, search, snapshots, step
 
 BENCHMARKS = {
     "launch": launch.measure,
     "step": step.measure,
     "screen": screen.measure,
     "search": search.measure,
+    "snapshots": snapshots.measure,
 }
 
 

@@ -6,7 +6,7 @@ import os
 import sysconfig
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +23,10 @@ class Stage:
     endpoint: Endpoint
     project: Path
     env: dict[str, str]
+
+    @staticmethod
+    def slowly(text: str, seconds: float) -> Callable[[object], Awaitable[str]]:
+        return lambda _: asyncio.sleep(seconds, text)
 
     async def run(self, *steps: Call | str) -> tuple[list[float], float]:
         """Play `agentcli run` through: the seconds from launch to each request, and to the exit."""

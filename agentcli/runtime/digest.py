@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from itertools import groupby
 
 from msgspec import convert, to_builtins
 
@@ -134,7 +135,11 @@ def _result(call: Call, runs: list[Run]) -> Result:
     shown = [last] if last.record.result else answered
     letters = [_answer(run, f"Digest by {run.info().model}. {_checked(run)}") for run in shown]
     gaps = [f"Incomplete: {fault}" for fault in faults[:3]]
-    quoted = [f"{path}:{n}\t{line[:300]}" for r in shown for (path, n), line in r.cited.items()]
+    cited = sorted(item for run in shown for item in run.cited.items())
+    quoted = [
+        "\n".join([f"{path}:", *(f"{n}\t{line[:300]}" for (_, n), line in group)])
+        for path, group in groupby(cited, lambda item: item[0][0])
+    ]
     lines = "\n".join(quoted)[:MAX_QUOTED_BYTES]
     if len(lines) == MAX_QUOTED_BYTES:
         lines = lines.rpartition("\n")[0] + "\n[The rest is left out.]"

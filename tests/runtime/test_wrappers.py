@@ -25,7 +25,7 @@ async def test_a_read_is_one_small_call_and_only_the_digest_comes_back(open_sess
     [small] = endpoint.seen("which value?")
     assert small.body["model"] == "small" and "999\tvalue_999 = 999" in small.history
     history = endpoint.seen("go")[1].history
-    assert "value_999" not in history and "big.py:250\tvalue_250 = 250" in history
+    assert "value_999" not in history and "big.py:\n250\tvalue_250 = 250" in history
     assert "big.py:900 [corrected from line 7]" in history and "gone.py:3 [unverified]" in history
     assert (session.run("a1").kind, session.notices()) == (RunKind.WRAPPER, [])
     assert session.stats().saved_usd > 0
@@ -56,7 +56,7 @@ async def test_input_past_the_window_is_split_asked_side_by_side_and_merged(
     sent = "".join(request.history for request in parts)
     assert len(parts) == 3 and all(sent.count(f"\tvalue_{n} =") == 1 for n in range(1, 1001))
     assert merge.history.count("Not here.") == 2
-    assert "big.py:250\tvalue_250 = 250" in endpoint.seen("go")[1].last
+    assert "big.py:\n250\tvalue_250 = 250" in endpoint.seen("go")[1].last
 
 
 async def test_a_wrapper_works_in_a_subagent_and_takes_no_slot(open_session, endpoint):

@@ -250,3 +250,21 @@ def test_the_macos_profile_takes_paths_as_parameters_with_the_deepest_last():
     assert "allow default" not in profile and profile.count("(") == profile.count(")")
     assert values[1:] == [f"-DP0={root}", f"-DP1={root}/.env", f"-DP2={root}/.git/hooks"]
     assert profile.endswith('(deny file-write* (subpath (param "P2")))')
+
+
+async def test_a_worktree_run_works_in_the_sandbox_and_cannot_reach_the_original(
+    works, open_session, endpoint, project
+):
+    (project / "a.txt").write_text("old\n")
+    subprocess.run(f"git init -q && git add . && {GIT} commit -qm start", shell=True, cwd=project)
+    command = f"echo new > a.txt; git status --short; git log --format=%s; echo x > {project}/a.txt"
+    spawn = call(
+        "spawn_agent", goal="job", isolation="worktree", verify="grep new a.txt", wait=True
+    )
+    endpoint.script("go", spawn, "ok")
+    endpoint.script("job", call("bash", command=f"sh -c '{command}'"), "R")
+    session = await open_session(yes=False, interactive=False, mode="auto")
+    await session.ask("go")
+    assert " M a.txt\nstart" in endpoint.seen("job")[1].last
+    assert (session.run("a1").status, session.run("a1").worktree.files) == ("completed", ("a.txt",))
+    assert (project / "a.txt").read_text() == "old\n"
