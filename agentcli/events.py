@@ -86,6 +86,8 @@ class Worktree(Struct, frozen=True):
     files: tuple[str, ...] = ()
     added: int = 0  # lines
     removed: int = 0
+    refs: tuple[str, ...] = ()  # branches and stashes of its own, which are in no diff
+    ignored: tuple[str, ...] = ()  # paths that it made and git ignores, likewise
 
 
 class Diff(Struct, frozen=True):

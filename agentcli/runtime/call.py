@@ -81,6 +81,11 @@ class Call:
 
     async def permit_command(self, command: str, leave_sandbox: bool) -> Enclosure | None:
         run, gate, sandbox = self.run, self.run.tree.gate, self.run.sandbox
+        if run.home and names_original(run, command):
+            raise ToolError(
+                f"This names {run.tree.recorder.top}, the original project, and you work in a "
+                "copy of it. Use relative paths."
+            )
         usable = gate.wants_sandbox(run.scope) and not await sandbox.problem()
         action = Action(
             "bash",
@@ -229,6 +234,13 @@ class Call:
         if action.access in (Access.READ, Access.EDIT):
             return reports.relative(self.run, action.target)
         return f"{action.tool} {action.target}" if action.access is Access.TOOL else action.target
+
+
+def names_original(run: Run, command: str) -> bool:
+    """A program in the project's own environment may be used from a worktree, and nothing else."""
+    top = re.escape(str(run.tree.recorder.top))
+    outside = command.replace(str(run.recorder.top), "") if run.home else command
+    return bool(re.search(rf"(?<![\w/.-]){top}(?![\w.-]|/(?:\.?v?env|node_modules)/)", outside))
 
 
 def nobody_to_ask(verdict: Verdict) -> ToolError:

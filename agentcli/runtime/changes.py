@@ -19,6 +19,7 @@ class ChangeSet(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: tuple[FileChange, ...]
     runs: tuple[str, ...] = ()  # more than one where it could be any of theirs
     turns: tuple[int, ...] = ()  # where the prompts that led to it stand in the chat's history
+    by_command: bool = False  # found by snapshots, so it may hold what the person saved meanwhile
     position: int = 0  # the length of that history when it was made
 
     # An undo, or the redo that takes one back, is a change like any other.
@@ -32,13 +33,20 @@ class ChangeLog:
         self.sets: list[ChangeSet] = []
         self._journal = journal
 
-    def add(self, runs: Sequence[Run], files: Sequence[FileChange], turns: set[int]) -> None:
+    def add(
+        self,
+        runs: Sequence[Run],
+        files: Sequence[FileChange],
+        turns: set[int],
+        by_command: bool = False,
+    ) -> None:
         self.append(
             ChangeSet(
                 id=len(self.sets),
                 files=tuple(files),
                 runs=tuple(sorted(run.id for run in runs)),
                 turns=tuple(sorted(turns)),
+                by_command=by_command,
                 position=runs[0].tree.root.history.length,
             )
         )

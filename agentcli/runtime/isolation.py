@@ -56,6 +56,8 @@ async def _make(home: Run, worker: Run) -> None:
         raise ToolError(f"worktree.setup failed in the worktree.\n{result.text[-1500:]}")
     # What the set-up made is no part of the run's work.
     record.base = record.work = await off_loop(lambda: copy.take(large_files=True))
+    record.given = await off_loop(lambda: (*worktree.side_work(copy), *copy.ignored()))
+    record.originals = {}
     record.worktree = Worktree(str(copy.top))
     for member in home.sharing_folder():
         member.record.trail.changed.clear()
@@ -65,12 +67,9 @@ async def _make(home: Run, worker: Run) -> None:
 
 async def apply(run: Run, call: Call | None = None) -> tuple[str, str]:
     """Three-way and all or nothing. Without the parent's `call`, it is the person who asks."""
-    assert run.parent
-    target = run.parent.recorder
+    target = receiver(run).recorder
     async with _taking_turns(run):
         changes, patch = await measure(run)
-        if run.record.worktree and run.record.worktree.state is WorkState.APPLIED:
-            return f"The changes of {run.id} have been applied already.", ""
         if not changes:
             raise ToolError(f"{run.id} changed no file, so there is nothing to apply.")
         if call:
@@ -88,7 +87,21 @@ async def apply(run: Run, call: Call | None = None) -> tuple[str, str]:
             finally:
                 target.applied(run, done, by=call.run if call else None)
         await close(run, WorkState.APPLIED)
-    return f"Applied the changes of {run.id}: {listing([c.name for c in changes])}.", patch
+    if not merge.writes:
+        return f"The changes of {run.id} are there already.", ""
+    said = f"Applied the changes of {run.id}: {listing([change.name for change in changes])}."
+    if (left := run.record.worktree) and left.refs:
+        said += f" Its worktree stays in {left.path}, for {listing(left.refs)}."
+    return said, patch
+
+
+def receiver(run: Run) -> Run:
+    """The nearest run above it whose folder is still there."""
+    for above in run.lineage[1:]:
+        kept = above.home and above.home.record.worktree
+        if not kept or kept.state is WorkState.OPEN:
+            return above
+    return run
 
 
 async def discard(run: Run) -> str:

@@ -126,8 +126,10 @@ async def stop_agent(call: Call, id: str = "") -> Result:
 async def apply_agent_changes(call: Call, id: str = "", discard: bool = False) -> Result:
     """Merge a finished subagent's worktree into your folder. A conflict changes nothing."""
     child = child_of(call.run, id)
-    if child.parent and child.parent.home is not call.run.home:
-        raise ToolError(f"{child.id} works for {child.parent.id}, in another folder than yours.")
+    if (receiver := isolation.receiver(child)).home is not call.run.home:
+        raise ToolError(
+            f"{child.id} worked in the worktree of {receiver.id}. Apply that one first."
+        )
     if discard:
         return Result(await isolation.discard(child), "discarded")
     said, patch = await isolation.apply(child, call)

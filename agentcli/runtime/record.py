@@ -79,7 +79,9 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     verified: Verification | None = None
     worktree: Worktree | None = None
     base: str = ""  # the snapshot that its worktree began as
-    work: str = ""  # and the latest
+    given: tuple[str, ...] = ()  # the refs and ignored paths that it began with
+    originals: dict[str, str] = {}  # of files that tools edited there, which may be ignored ones
+    work: str = ""  # its latest snapshot
     wake: Wake | None = None
     wakes: int = 0
     woke_at: float = 0.0

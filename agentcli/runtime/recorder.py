@@ -9,7 +9,9 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,8 @@ from agentcli.workspace.snapshots import Snapshots
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
+
+CLOCK_TICK = 0.01  # seconds by which a file's times may lag behind the clock
 
 
 class Recorder:
@@ -35,6 +39,7 @@ class Recorder:
         self._suspects: set[Run] = set()  # runs that had one since the last snapshot began
         self._edited: dict[bytes, str] = {}  # what tools have made of files since then
         self._begun = 0
+        self._looked_at = 0.0
         self._turn = asyncio.Lock()
         self._pending: set[asyncio.Task[None]] = set()
 
@@ -87,6 +92,8 @@ class Recorder:
             text = f"The edit to {file} was made, but cannot be undone: {error}"
             run.tree.emit(Announced(text, problem=True, topic="snapshots"))
         finally:
+            if kept and run.home:
+                run.home.record.originals.setdefault(kept[0].name, kept[0].before)
             self.account_for(kept)
             self._record([run], kept)
 
@@ -114,10 +121,12 @@ class Recorder:
             self._begun += 1
             suspects, self._suspects = self._suspects, set(self._active)
             edited = dict(self._edited)
+            since, self._looked_at = self._looked_at, time.time()
 
             def look() -> tuple[str, list[FileChange]]:
                 tree = self.snapshots.take()
-                return tree, self.snapshots.changes(self._tree, tree) if suspects else []
+                changes = self.snapshots.changes(self._tree, tree) if suspects else []
+                return tree, self._really_new(changes, since)
 
             try:
                 self._tree, changes = await off_loop(look)
@@ -130,16 +139,29 @@ class Recorder:
             known = self._edited
             self._edited = {path: now for path, now in known.items() if edited.get(path) != now}
             rest = (FileChange(c.path, known.get(c.path, c.before), c.after) for c in changes)
-            self._record(list(suspects), [c for c in rest if c.before != c.after])
+            self._record(list(suspects), [c for c in rest if c.before != c.after], by_command=True)
             return None
 
-    def _record(self, runs: Sequence[Run], changes: Sequence[FileChange]) -> None:
+    def _really_new(self, changes: list[FileChange], since: float) -> list[FileChange]:
+        """A file that has only ceased to be ignored was not created, and undo must not delete it."""
+        moved = {change.before for change in changes if change.after == ABSENT}
+
+        def was_there(change: FileChange) -> bool:
+            with suppress(OSError):
+                return (self.top / os.fsdecode(change.path)).lstat().st_ctime < since - CLOCK_TICK
+            return False
+
+        return [c for c in changes if c.before or c.after in moved or not was_there(c)]
+
+    def _record(
+        self, runs: Sequence[Run], changes: Sequence[FileChange], *, by_command: bool = False
+    ) -> None:
         if not changes:
             return
         for run in runs:
             self._list(run, changes, pinned=len(runs) == 1)
         if self is runs[0].tree.recorder:
-            runs[0].tree.changes.add(runs, changes, {run.record.turn for run in runs})
+            runs[0].tree.changes.add(runs, changes, {run.record.turn for run in runs}, by_command)
 
     def _list(self, run: Run, changes: Sequence[FileChange], *, pinned: bool = True) -> None:
         listed = run.record.trail.changed if pinned else run.record.trail.unpinned

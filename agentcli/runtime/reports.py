@@ -16,6 +16,7 @@ from agentcli.messages import Role
 from agentcli.runtime import citations, worktree_state
 from agentcli.runtime.inbox import Letter
 from agentcli.text import count, duration, listing, money, one_line
+from agentcli.workspace.git import GitError
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -45,7 +46,12 @@ _CLAIM = re.compile(r"\[GENERATED_FILES\]", re.IGNORECASE)
 async def make_receipt(run: Run) -> str:
     """Fill in the receipt of a run that is ending, and return the text for its parent."""
     await run.recorder.settled()
-    await worktree_state.leave(run)
+    try:
+        await worktree_state.leave(run)
+    except (GitError, OSError) as error:
+        run.recorder.blind = (
+            f"Its diff could not be taken, and its work stays in {run.folder}: {error}"
+        )
     refresh(run)
     record = run.record
     if not run.parent:
@@ -175,6 +181,13 @@ def _changes(run: Run) -> Iterator[str]:
             )
         else:
             yield f"[GENERATED_FILES]: {files}"
+    if worktree and worktree.state is WorkState.OPEN:
+        if beside := listing([*worktree.refs, *worktree.ignored]):
+            yield f"In {worktree.path} and in no diff, so not applied with it: {beside}"
+        if run.recorder.blind:
+            yield run.recorder.blind
+    if inner := worktree_state.unapplied_below(run):
+        yield f"Below it, {listing(inner)} left changes in worktrees that are not applied."
     if receipt.files_unpinned:
         yield f"Changed while other runs had commands going too: {listing(receipt.files_unpinned)}"
     if check := receipt.verify:
@@ -196,8 +209,11 @@ def _deeds(receipt: Receipt, *, blind: bool) -> str:
         return f"{calls}, {count(len(receipt.files_changed), 'file')} changed."
     if receipt.files_unpinned or (receipt.commands and blind):
         return f"{calls}; it edited no file, unless by its commands."
-    what = "no file of the project" if receipt.commands else "nothing"
-    return f"{calls}; it changed {what}."
+    if receipt.commands:
+        return (
+            f"{calls}; no change was recorded (ignored files and background jobs are not watched)."
+        )
+    return f"{calls}; it changed nothing."
 
 
 async def _hide_saved_code(run: Run) -> str:

@@ -144,7 +144,14 @@ async def _revert(tree: Tree, chosen: Selection, rewound_from: int | None = None
         reverts = tuple((entry.id, file.path) for entry, file in undone)
         undo = ChangeSet(id=0, files=(), reverts=reverts, rewound_from=rewound_from)
         await _write(tree, merge, undo)
-    said = [f"Put back {listing(_names(undone))}." if undone else "No file was put back."]
+    deleted = [write.name for write in merge.writes if not write.after]
+    restored = [write.name for write in merge.writes if write.after]
+    said = [
+        f"{verb} {listing(names)}."
+        for verb, names in (("Put back", restored), ("Deleted", deleted))
+        if names
+    ]
+    said = said or ["No file was changed."]
     if merge.conflicts:
         kept = listing([path.decode(errors="replace") for path in merge.conflicts])
         said.append(f"Left {kept} alone, since undoing would destroy a later edit.")
@@ -189,6 +196,8 @@ def _tell_chat(tree: Tree, text: str) -> None:
 
 def _caveats(tree: Tree, chosen: Selection) -> list[str]:
     said = [tree.recorder.blind] if tree.recorder.blind else []
+    if watched := _names([made for made in chosen.made if made[0].by_command]):
+        said.append(f"Changed while a command ran, by it or by you: {listing(watched)}.")
     if chosen.unpinned:
         runs = sorted({run for entry, _ in chosen.unpinned for run in entry.runs})
         said.append(

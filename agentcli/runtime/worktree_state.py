@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from agentcli.events import Diff, WorkState
 from agentcli.workspace import worktree
 from agentcli.workspace.git import off_loop
-from agentcli.workspace.objects import FileChange
+from agentcli.workspace.objects import ABSENT, FileChange
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -25,19 +25,28 @@ async def measure(run: Run) -> tuple[list[FileChange], str]:
     written = [Path(path) for trail in trails for path in trail.changed]
     is_open = record.worktree.state is WorkState.OPEN
 
+    beside: dict[str, tuple[str, ...]] = {}
+
     def look() -> tuple[str, list[FileChange], str]:
         work = record.work
         if is_open and copy.top.exists():  # a file that it wrote counts, even an ignored one
             ours = [file for file in written if file.is_relative_to(copy.top) and file.is_file()]
             work = copy.take(large_files=True, also=ours)
-        changes = copy.changes(record.base, work)
+            refs = [ref for ref in worktree.side_work(copy) if ref not in record.given]
+            beside["refs"] = tuple(ref.split()[1].removeprefix("refs/") for ref in refs)
+            beside["ignored"] = tuple(name for name in copy.ignored() if name not in record.given)
+        # An ignored file that was brought along is in no snapshot until a tool edits it.
+        changes = [
+            replace(change, before=change.before or record.originals.get(change.name, ABSENT))
+            for change in copy.changes(record.base, work)
+        ]
         return work, changes, copy.objects.diff(changes) if changes else ""
 
     record.work, changes, patch = await off_loop(look)
     hunks = [part.partition("\n@@")[2] for part in patch.split("\ndiff --git ")]
     added, removed = (sum(hunk.count(f"\n{sign}") for hunk in hunks) for sign in "+-")
     names = tuple(change.name for change in changes)
-    record.worktree = replace(record.worktree, files=names, added=added, removed=removed)
+    record.worktree = replace(record.worktree, files=names, added=added, removed=removed, **beside)
     return changes, patch
 
 
@@ -45,7 +54,8 @@ async def leave(run: Run) -> None:
     """A worktree that holds no work is removed."""
     if run.record.worktree and run.record.worktree.state is WorkState.OPEN:
         changes, _ = await measure(run)
-        if not changes and not _holds_others_work(run):
+        kept = run.record.worktree
+        if not (changes or kept.refs or kept.ignored or unapplied_below(run)):
             await close(run, WorkState.EMPTY)
 
 
@@ -54,10 +64,9 @@ async def diff(run: Run) -> Diff:
     return Diff(patch, tuple(change.name for change in changes))
 
 
-def _holds_others_work(run: Run) -> bool:
-    """A worktree inside this one's can only be applied to it."""
-    inner = (below.record.worktree for below in run.descendants())
-    return any(tree and tree.files and tree.state is WorkState.OPEN for tree in inner)
+def unapplied_below(run: Run) -> list[str]:
+    inner = ((below.id, below.record.worktree) for below in run.descendants())
+    return [name for name, tree in inner if tree and tree.files and tree.state is WorkState.OPEN]
 
 
 async def close(run: Run, state: WorkState) -> None:
@@ -66,4 +75,5 @@ async def close(run: Run, state: WorkState) -> None:
         run.save()
         run.publish()
         await run.tree.journal.commit()
-        await off_loop(lambda: worktree.remove(run.recorder.snapshots))
+        if not (state is WorkState.APPLIED and run.record.worktree.refs):
+            await off_loop(lambda: worktree.remove(run.recorder.snapshots))

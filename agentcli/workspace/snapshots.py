@@ -57,22 +57,32 @@ class Snapshots:
         with lock(self._prepared() / "turn", wait=True):
             (self.state / "index.lock").unlink(missing_ok=True)  # left by a killed process
             plain = not (self.top / ".git").exists()
-            listing = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules")
-            entries = self._git(*listing, seconds=10 if plain else 600).split(b"\0")
-            # A trailing slash marks a repository inside this one.
-            paths = [entry[3:] for entry in entries if entry and not entry.endswith(b"/")]
-            paths += [os.fsencode(file.relative_to(self.top)) for file in also]
-            if not plain and (large_files or not self.exists):
+            paths = [os.fsencode(file.relative_to(self.top)) for file in also]
+            if not plain and (large_files or not self.exists):  # tracked, though ignored
                 ignored = ("-ciz", "--exclude-standard", *(f"-x{name}/" for name in CACHES))
                 paths += git(self.top, "ls-files", *ignored).split(b"\0")[:-1]
-            head = self.state / "tree"
-            if (paths := self._within_limits(paths, plain, large_files)) or not head.exists():
+            entries = self._status(seconds=10 if plain else 600)
+            gone = [path for state, path in entries if b"D" in state]
+            for state, path in entries:
+                if b"D" not in state:
+                    paths += self._inside(path) if path.endswith(b"/") else [path]
+            paths = self._within_limits(paths, plain, large_files)
+            if gone or paths or not (self.state / "tree").exists():
                 # Many new files go faster into one pack than into a file each.
                 packed = ("-c", "core.bigFileThreshold=1") if len(paths) > 500 else ()
-                update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-                self._git(*packed, *update, stdin=b"".join(path + b"\0" for path in paths))
+                for option, names in (("--force-remove", gone), ("--replace", paths)):
+                    update = (*packed, "update-index", "--add", "--remove", option, "-z", "--stdin")
+                    if names:
+                        self._git(*update, stdin=b"\0".join([*names, b""]))
                 self._settle(self._git("write-tree").decode().strip())
-            return head.read_text()
+            return (self.state / "tree").read_text()
+
+    def ignored(self) -> list[str]:
+        """What no snapshot holds, but for caches. A folder stands for all that is in it."""
+        self._prepared()
+        paths = (path for state, path in self._status("--ignored=matching") if state == b"!!")
+        names = (path.decode(errors="replace") for path in paths)
+        return [name for name in names if Path(name).name not in CACHES]
 
     def check_out(self, tree: str) -> None:
         """Fill an empty folder."""
@@ -90,6 +100,25 @@ class Snapshots:
             old_mode, new_mode, old_id, new_id, _ = entry.decode().removeprefix(":").split()
             changes.append(FileChange(path, _version(old_mode, old_id), _version(new_mode, new_id)))
         return changes
+
+    def _status(self, *options: str, seconds: float = 600) -> list[tuple[bytes, bytes]]:
+        listing = self._git(
+            "status", "--porcelain", "-z", "--no-renames", *options, seconds=seconds
+        )
+        return [(entry[:2], entry[3:]) for entry in listing.split(b"\0")[:-1]]
+
+    def _inside(self, repository: bytes) -> list[bytes]:
+        """The files of a submodule or a nested clone. Once it has some, git sees a plain folder."""
+        folder = self.top / os.fsdecode(repository)
+        listing = git(folder, "ls-files", "-coz", "--exclude-standard", ok=(0, 128))
+        files = []
+        for name in listing.split(b"\0")[:-1]:
+            path = folder / os.fsdecode(name)
+            if path.is_symlink() or path.is_file():
+                files.append(repository + name)
+            elif (path / ".git").exists():
+                files += self._inside(repository + name.rstrip(b"/") + b"/")
+        return files
 
     def _settle(self, tree: str) -> None:
         """With HEAD at the same tree, `git status` lists only what has changed since."""
@@ -132,8 +161,7 @@ class Snapshots:
     def _write_excludes(self) -> None:
         exclude = self.state / "info/exclude"
         exclude.write_bytes(b"")
-        with suppress(OSError):
-            shutil.copyfile(self.top / ".git/info/exclude", exclude)
+        copy_excludes(self.top, exclude)
         own = [f"{name}/" for name in CACHES] + [".agentcli-*.tmp"]
         if (data := data_dir().resolve()).is_relative_to(self.top):
             own.append(f"/{data.relative_to(self.top)}/")
@@ -145,6 +173,14 @@ class Snapshots:
         folder = self.top if self.top.exists() else self.state  # a worktree that was applied
         env["GIT_WORK_TREE"] = str(folder)
         return git(folder, *arguments, env=env, stdin=stdin, seconds=seconds)
+
+
+def copy_excludes(top: Path, to: Path) -> None:
+    if (top / ".git").exists():
+        with suppress(OSError, GitError):
+            found = git(top, "rev-parse", "--git-path", "info/exclude").rstrip(b"\n")
+            to.parent.mkdir(exist_ok=True)
+            shutil.copyfile(top / os.fsdecode(found), to)
 
 
 def _version(mode: str, oid: str) -> str:

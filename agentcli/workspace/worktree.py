@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentcli.workspace.git import git
-from agentcli.workspace.snapshots import Snapshots
+from agentcli.workspace.snapshots import Snapshots, copy_excludes
 
 _REDIRECT = Path(__file__).with_name("redirect")
+_SHARED = r"^(core\.(autocrlf|eol|filemode)|user\.(name|email))$"
 
 
 def create(source: Snapshots, copy: Snapshots, tree: str, include: Sequence[str]) -> None:
@@ -21,6 +22,12 @@ def create(source: Snapshots, copy: Snapshots, tree: str, include: Sequence[str]
     clone = ("clone", "--quiet", "--shared", "--no-checkout", "--template=", "--origin=origin")
     git(copy.top.parent, *clone, "--", source.top, copy.top)
     git(copy.top, "config", "--remove-section", "remote.origin")  # so that nothing is pushed back
+    copy_excludes(source.top, copy.top / ".git/info/exclude")
+    for setting in git(source.top, "config", "-z", "--get-regexp", _SHARED, ok=(0, 1)).split(b"\0")[
+        :-1
+    ]:
+        name, _, value = os.fsdecode(setting).partition("\n")
+        git(copy.top, "config", "--", name, value or "true")
     if head := git(source.top, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).strip():
         git(copy.top, "update-ref", "HEAD", head.decode())
         git(copy.top, "read-tree", "HEAD")
@@ -28,6 +35,16 @@ def create(source: Snapshots, copy: Snapshots, tree: str, include: Sequence[str]
     for pattern in include:
         for path in source.top.glob(pattern.strip("/")):
             _bring(path, source.top, copy.top)
+
+
+def side_work(copy: Snapshots) -> list[str]:
+    """Branches and stashes that hold something other than what is checked out."""
+    head = (
+        git(copy.top, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)).strip().decode()
+    )
+    places = ("refs/heads", "refs/stash")
+    refs = git(copy.top, "for-each-ref", "--format=%(objectname) %(refname)", *places, ok=(0, 128))
+    return [ref for ref in refs.decode(errors="replace").splitlines() if ref.split()[0] != head]
 
 
 def remove(copy: Snapshots) -> None:

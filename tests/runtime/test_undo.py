@@ -1,9 +1,11 @@
+import asyncio
 import os
 import subprocess
 
 import pytest
 
 from agentcli.errors import AgentError
+from agentcli.runtime.recorder import CLOCK_TICK
 from tests.endpoint import call
 
 LINES = "".join(f"line {n}\n" for n in range(1, 41))
@@ -147,3 +149,33 @@ async def test_a_folder_too_large_to_snapshot_says_so_and_edits_still_undo(
     said = await session.work.undo()
     assert "cannot be undone" in said and (project / "made").exists()
     assert (project / "a.txt").read_text() == LINES
+
+
+async def test_a_file_that_only_ceased_to_be_ignored_is_not_deleted(
+    open_session, endpoint, project
+):
+    (project / ".gitignore").write_text("data.db\n")
+    (project / "data.db").write_text("precious")
+    await asyncio.sleep(2 * CLOCK_TICK)
+    endpoint.script("go", bash("echo x > .gitignore"), "ok")
+    session = await open_session()
+    await session.ask("go")
+    await session.work.undo()
+    assert (project / "data.db").exists() and (project / ".gitignore").read_text() == "data.db\n"
+
+
+async def test_nested_repositories_and_folders_turned_links_are_undone(
+    open_session, endpoint, project
+):
+    for folder in ("lib", "lib/inner", "docs"):
+        (project / folder).mkdir()
+        (project / folder / "file").write_text("old")
+    for folder in (".", "lib", "lib/inner"):
+        subprocess.run(["git", "init", "-q"], cwd=project / folder, check=True)
+    damage = "echo x | tee lib/file lib/new lib/inner/file; mv docs manual; ln -s manual docs"
+    endpoint.script("go", bash(damage), "ok")
+    before = state(project)
+    session = await open_session()
+    await session.ask("go")
+    assert "by it or by you" in await session.work.undo()
+    assert state(project) == before

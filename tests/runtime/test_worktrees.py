@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -277,3 +278,51 @@ async def test_the_work_of_a_stopped_run_is_kept_and_it_goes_on_there(open_sessi
     await second.settled()
     await second.work.apply("a1")
     assert (repo / "a.txt").read_text().startswith("one\ntwo\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("echo x >> a.txt; git -c user.name=t -c user.email=t@localhost stash", "stash"),
+        ("echo 42 > bench.log", "bench.log"),
+    ],
+)
+async def test_work_that_is_in_no_diff_keeps_its_worktree(
+    open_session, endpoint, repo, command, named
+):
+    endpoint.script("go", isolated("job"), "ok")
+    endpoint.script("job", call("bash", command=command), "R")
+    session = await open_session()
+    await session.ask("go")
+    assert f"not applied with it: {named}" in endpoint.seen("go")[1].last
+    assert Path(session.run("a1").worktree.path).exists()
+
+
+async def test_commands_and_verify_may_not_name_the_original(open_session, endpoint, repo):
+    elsewhere = f"cd {repo} && touch made"
+    endpoint.script("go", [isolated("job", verify=elsewhere), isolated("job")], "ok")
+    endpoint.script("job", call("bash", command=elsewhere), "R")
+    session = await open_session()
+    await session.ask("go")
+    assert "would not test the worktree" in endpoint.seen("go")[1].results[0]
+    assert list(session.statuses()) == ["a1"] and not (repo / "made").exists()
+
+
+async def test_an_inner_worktree_applies_after_the_outer_and_again_after_an_undo(
+    open_session, endpoint, repo
+):
+    (repo / "vendor").mkdir()
+    (repo / "vendor/v.txt").write_text("old\n")
+    brought = call("edit_file", path="vendor/v.txt", old="old", new="new")
+    endpoint.script("go", isolated("outer"), "ok")
+    endpoint.script("outer", isolated("inner"), brought, "R")
+    endpoint.script("inner", edit(1, "one"), "R")
+    session = await open_session(worktree={"include": ["vendor"]})
+    await session.ask("go")
+    assert "a2 left changes" in endpoint.seen("go")[1].last
+    await session.work.apply("a1")
+    await session.work.apply("a2")
+    await session.work.undo("a2")
+    await session.work.apply("a2")
+    assert (repo / "vendor/v.txt").read_text() == "new\n"
+    assert (repo / "a.txt").read_text().startswith("one\n")

@@ -21,7 +21,7 @@ from agentcli.workspace.sandbox import Sandbox, bubblewrap, sandbox_problem, sea
 from agentcli.workspace.sandbox.walls import Walls
 from tests.endpoint import call
 
-PYTHON = f"'{sys.executable}' -S"
+PYTHON = f"'{Path(sys.executable).resolve()}' -S"
 GIT = "git -c user.name=Test -c user.email=test@example.invalid"
 CONNECT = "import socket; s = socket.socket({}); s.connect({!r}); print('REACH' + 'ED')"
 
@@ -35,7 +35,7 @@ def works():
 @pytest.fixture
 def user(monkeypatch):
     """A home folder. It lies outside /tmp, which the sandbox would hide as a whole."""
-    with tempfile.TemporaryDirectory(prefix=".home-", dir=Path(__file__).parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=".home-", dir=Path.home()) as folder:
         monkeypatch.setenv("HOME", folder)
         for name in ("XDG_CACHE_HOME", "npm_config_cache", "CARGO_HOME"):
             monkeypatch.delenv(name, raising=False)
@@ -256,8 +256,8 @@ async def test_a_worktree_run_works_in_the_sandbox_and_cannot_reach_the_original
     works, open_session, endpoint, project
 ):
     (project / "a.txt").write_text("old\n")
-    subprocess.run(f"git init -q && git add . && {GIT} commit -qm start", shell=True, cwd=project)
-    command = f"echo new > a.txt; git status --short; git log --format=%s; echo x > {project}/a.txt"
+    commit(project)
+    command = f"echo new > a.txt; git status --short; git log --format=%s; echo x > {project.parent}/*t/a.txt"
     spawn = call(
         "spawn_agent", goal="job", isolation="worktree", verify="grep new a.txt", wait=True
     )
@@ -265,6 +265,6 @@ async def test_a_worktree_run_works_in_the_sandbox_and_cannot_reach_the_original
     endpoint.script("job", call("bash", command=f"sh -c '{command}'"), "R")
     session = await open_session(yes=False, interactive=False, mode="auto")
     await session.ask("go")
-    assert " M a.txt\nstart" in endpoint.seen("job")[1].last
+    assert " M a.txt\none" in endpoint.seen("job")[1].last
     assert (session.run("a1").status, session.run("a1").worktree.files) == ("completed", ("a.txt",))
     assert (project / "a.txt").read_text() == "old\n"
