@@ -68,7 +68,7 @@ class Gate:
         """Blocks while it looks through the workspace."""
         from agentcli.policy.survey import Survey
 
-        survey = self._surveys.setdefault(scope.root, Survey(self._book, scope.root))
+        survey = self._surveys.setdefault(scope.root, Survey(self._book, scope.root, scope.copy))
         return survey.walls(not scope.read_only and self._modes[self.mode].edits != "no")
 
     def approved(self, action: Action) -> None:

@@ -85,8 +85,7 @@ class Rulebook:
     ) -> Verdict | None:
         if not (self.deny or self.ask):
             return None
-        roots = [scope.root, self.project, *self.added]
-
+        roots = [scope.root, self._folder, self.project, *self.added]
         paths = [path]
         if scope.copy and path.is_relative_to(scope.copy):
             paths.append(self.project / path.relative_to(scope.copy))

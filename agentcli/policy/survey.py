@@ -36,9 +36,10 @@ class _Listing:
 class Survey:
     """Of one workspace. It lists a folder again only when that has changed."""
 
-    def __init__(self, book: Rulebook, root: Path) -> None:
+    def __init__(self, book: Rulebook, root: Path, copy: Path | None = None) -> None:
         self._book = book
-        self._scope = Scope(root)
+        self._scope = Scope(root, copy=copy)
+        self._copy = copy or root  # a worktree reaches above its root, as the project does
         # A home folder that is kept in git is no project to look through.
         self._project = root if Path.home().resolve().is_relative_to(book.project) else book.project
         self._listings: dict[str, _Listing] = {}
@@ -51,8 +52,12 @@ class Survey:
         with self._lock:
             marked = set(self._marked())
         hidden = self._hidden(marked)
-        shown = [self._project, *(store for git in gits for store in repository.borrowed(git))]
-        shown = [path for path in shown if path not in hidden]
+        shown = [
+            self._project,
+            self._copy,
+            *(store for git in gits for store in repository.borrowed(git)),
+        ]
+        shown = [path for path in shown if path not in hidden and path != root]
         if not writable:
             return _checked(Walls(root, (), (*shown, *open_), (*hidden,)))
 
@@ -95,7 +100,8 @@ class Survey:
 
     def _marked(self) -> Iterator[Path]:
         book, root = self._book, self._scope.root
-        starts = {root, self._project, *book.added, *(r.start(root) for r in book.path_rules())}
+        starts = {root, self._project, self._copy, *book.added}
+        starts.update(rule.start(root) for rule in book.path_rules())
         yield from (start for start in starts if start.exists() and self._ruled(start))
         folders = [str(start) for start in starts if not self._unreadable(start)]
         seen, entries = set(), 0

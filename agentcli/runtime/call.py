@@ -13,7 +13,7 @@ from agentcli.errors import ToolError
 from agentcli.events import Question, QuestionKind, RunKind, ToolProgressed
 from agentcli.models.keys import KEY_HIDDEN
 from agentcli.policy.action import Access, Action, Decision, Verdict
-from agentcli.runtime import reports, undo
+from agentcli.runtime import reports, straying, undo
 from agentcli.runtime.verdicts import strictest
 from agentcli.text import listing
 from agentcli.tools.enclosure import Enclosure
@@ -81,11 +81,7 @@ class Call:
 
     async def permit_command(self, command: str, leave_sandbox: bool) -> Enclosure | None:
         run, gate, sandbox = self.run, self.run.tree.gate, self.run.sandbox
-        if run.home and names_original(run, command):
-            raise ToolError(
-                f"This names {run.tree.recorder.top}, the original project, and you work in a "
-                "copy of it. Use relative paths."
-            )
+        straying.check_command(run, command)
         usable = gate.wants_sandbox(run.scope) and not await sandbox.problem()
         action = Action(
             "bash",
@@ -132,7 +128,7 @@ class Call:
                 "Change the other lines with edit_file, and leave that one as it is."
             )
         if action.access is Access.EDIT:
-            self._keep_to_worktree(Path(action.target))
+            straying.check_edit(run, Path(action.target))
             await (
                 run.recorder.settled()
             )  # so that its last command's changes are told from this one
@@ -222,25 +218,10 @@ class Call:
     def _may_change(self, command: str) -> bool:
         return not self.run.tree.gate.only_reads(command, self.run.scope)
 
-    def _keep_to_worktree(self, file: Path) -> None:
-        run = self.run
-        in_project = file.is_relative_to(run.tree.recorder.top)
-        if run.home and in_project and not file.is_relative_to(run.recorder.top):
-            raise ToolError(
-                f"{file} is in the original project, and you work in a copy. Use a relative path."
-            )
-
     def _subject(self, action: Action) -> str:
         if action.access in (Access.READ, Access.EDIT):
             return reports.relative(self.run, action.target)
         return f"{action.tool} {action.target}" if action.access is Access.TOOL else action.target
-
-
-def names_original(run: Run, command: str) -> bool:
-    """A program in the project's own environment may be used from a worktree, and nothing else."""
-    top = re.escape(str(run.tree.recorder.top))
-    outside = command.replace(str(run.recorder.top), "") if run.home else command
-    return bool(re.search(rf"(?<![\w/.-]){top}(?![\w.-]|/(?:\.?v?env|node_modules)/)", outside))
 
 
 def nobody_to_ask(verdict: Verdict) -> ToolError:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from agentcli.messages import ToolCall
 from agentcli.policy.action import Action, Verdict
 from agentcli.runtime.call import Call
@@ -10,6 +12,8 @@ from agentcli.tools.enclosure import Enclosure
 from agentcli.tools.shell import MAX_SECONDS, bash
 from agentcli.tools.tool import Result
 from agentcli.tools.trail import Trail
+
+PIPEFAIL = "set -o pipefail; "
 
 
 class RuntimeCommand(Call):
@@ -34,6 +38,21 @@ class RuntimeCommand(Call):
     ) -> None:
         if not self._approved:
             await super()._ask(action, verdict, moot)
+
+
+class Check(RuntimeCommand):
+    """`pytest | tail` has not passed just because `tail` has."""
+
+    async def execute(self, command: str) -> Result:
+        commands = self.trail.commands
+        try:
+            return await super().execute(PIPEFAIL + command)
+        finally:
+            if commands and commands[-1].command == PIPEFAIL + command:
+                commands[-1] = replace(commands[-1], command=command)
+
+    async def permit_command(self, command: str, leave_sandbox: bool) -> Enclosure | None:
+        return await super().permit_command(command.removeprefix(PIPEFAIL), leave_sandbox)
 
 
 class OwnCommand(RuntimeCommand):

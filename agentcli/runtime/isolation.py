@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from typing import TYPE_CHECKING
 
 from agentcli.errors import ToolError
@@ -44,7 +45,10 @@ async def _make(home: Run, worker: Run) -> None:
     record, settings = home.record, home.tree.config.worktree
     source, copy = home.parent.recorder.snapshots, home.recorder.snapshots
 
+    start = home.parent.folder
+
     def create() -> None:
+        source.require_watched(start)
         worktree.create(source, copy, source.take(large_files=True), settings.include)
         home.folder.mkdir(parents=True, exist_ok=True)
 
@@ -78,6 +82,9 @@ async def apply(run: Run, call: Call | None = None) -> tuple[str, str]:
         async with target.merging:
             merge = await off_loop(lambda: merging.merge(target.top, target.objects, changes))
             if merge.conflicts:
+                for path in merge.conflicts:  # their text quotes the file
+                    if call and not call.may_read(target.top / os.fsdecode(path)):
+                        merge.conflicts[path] = "It has been changed since."
                 raise ToolError(f"Nothing was applied, and its work is kept. {conflicts(merge)}")
             done: list[FileChange] = []
             try:

@@ -12,10 +12,10 @@ from agentcli.errors import ToolError, UsageError
 from agentcli.events import RunKind
 from agentcli.profiles.profile import Profile
 from agentcli.runtime import roster
-from agentcli.runtime.call import names_original
 from agentcli.runtime.order import Order
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
+from agentcli.runtime.straying import check_verify
 from agentcli.text import one_line
 
 Limit = TypeVar("Limit", int, float)
@@ -40,11 +40,8 @@ def plan(parent: Run, order: Order) -> Plan:
             f"A worktree needs git, and {top} is not in a git repository. "
             "Run `git init` there, or work in the shared folder."
         )
-    if (order.isolated or parent.home) and names_original(parent, order.verify):
-        raise ToolError(
-            "That verify command names the original project, so it would not test the worktree. "
-            "It runs in the worktree's own folder: use relative paths."
-        )
+    if order.isolated or parent.home:
+        check_verify(parent, order.verify)
     if order.chain:
         stages = (order.agent, *order.chain)
         planned = _team(parent, order, " → ".join(stages), stages, sequential=True)

@@ -124,6 +124,8 @@ class Recorder:
             since, self._looked_at = self._looked_at, time.time()
 
             def look() -> tuple[str, list[FileChange]]:
+                if not self._tree:
+                    self.snapshots.require_watched(run.folder)
                 tree = self.snapshots.take()
                 changes = self.snapshots.changes(self._tree, tree) if suspects else []
                 return tree, self._really_new(changes, since)
@@ -143,7 +145,7 @@ class Recorder:
             return None
 
     def _really_new(self, changes: list[FileChange], since: float) -> list[FileChange]:
-        """A file that has only ceased to be ignored was not created, and undo must not delete it."""
+        """A file that only ceased to be ignored is not new, and undo must not delete it."""
         moved = {change.before for change in changes if change.after == ABSENT}
 
         def was_there(change: FileChange) -> bool:

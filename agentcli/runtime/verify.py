@@ -4,7 +4,7 @@ from agentcli.errors import ToolError
 from agentcli.events import Status, Verification
 from agentcli.messages import Role
 from agentcli.runtime import lifecycle
-from agentcli.runtime.commands import RuntimeCommand
+from agentcli.runtime.commands import Check
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
 from agentcli.runtime.run import Run
@@ -23,7 +23,7 @@ async def verified(run: Run) -> bool:
     run.doing(f"verifying: {command}")
     tries = record.verified.tries + 1 if record.verified else 1
     try:
-        result = await RuntimeCommand(run, approved=run.plan.verify_approved).execute(command)
+        result = await Check(run, approved=run.plan.verify_approved).execute(command)
     except ToolError as error:
         raise Ending(
             Status.FAILED, f"Its verify command could not run. {error}", answered=True

@@ -77,6 +77,11 @@ class Snapshots:
                 self._settle(self._git("write-tree").decode().strip())
             return (self.state / "tree").read_text()
 
+    def require_watched(self, folder: Path) -> None:
+        """A session may start in a folder that a repository round it, such as a home's, ignores."""
+        if folder != self.top and git(self.top, "check-ignore", "--", folder, ok=(0, 1, 128)):
+            raise GitError(f"the repository in {self.top} ignores {folder}; run `git init` there")
+
     def ignored(self) -> list[str]:
         """What no snapshot holds, but for caches. A folder stands for all that is in it."""
         self._prepared()

@@ -92,7 +92,8 @@ async def test_undo_never_destroys_someone_elses_edit(open_session, endpoint, pr
 async def test_one_subagent_is_undone_and_what_cannot_be_pinned_is_named(
     open_session, endpoint, project, tmp_path
 ):
-    meet = "touch {0}/{1}; until [ -e {0}/{2} ]; do sleep 0.01; done; echo x > {1}.txt"
+    wait = "touch {0}/{1}N; until [ -e {0}/{2}N ]; do sleep 0.01; done"
+    meet = f"{wait.replace('N', '1')}; echo x > {{1}}.txt; {wait.replace('N', '2')}"
     spawns = [call("spawn_agent", goal=side, wait=True) for side in ("left", "right")]
     endpoint.script("go", call("spawn_agent", goal="alone", wait=True), spawns, "ok")
     endpoint.script("alone", bash("echo x > alone.txt"), "R")

@@ -180,7 +180,9 @@ async def test_a_failure_of_verify_goes_back_and_the_receipt_names_changed_tests
 
 @pytest.mark.parametrize("chain", [[], ["tester"]])
 async def test_a_run_whose_verify_never_passes_has_failed(open_session, endpoint, chain):
-    spawn = call("spawn_agent", goal="job", verify="echo boom; false", chain=chain, wait=True)
+    spawn = call(
+        "spawn_agent", goal="job", verify="(echo boom; false) | tail", chain=chain, wait=True
+    )
     endpoint.script("go", spawn, "ok")
     endpoint.script("job", then="All tests pass.")
     session = await open_session()
@@ -300,11 +302,15 @@ async def test_work_that_is_in_no_diff_keeps_its_worktree(
 
 async def test_commands_and_verify_may_not_name_the_original(open_session, endpoint, repo):
     elsewhere = f"cd {repo} && touch made"
-    endpoint.script("go", [isolated("job", verify=elsewhere), isolated("job")], "ok")
-    endpoint.script("job", call("bash", command=elsewhere), "R")
+    checks = [isolated("job", verify=verify) for verify in (elsewhere, "PYTHONPATH=. pytest", "")]
+    endpoint.script("go", checks, "ok")
+    endpoint.script(
+        "job", [call("bash", command=c) for c in (elsewhere, "no-pip install -e .")], "R"
+    )
     session = await open_session()
     await session.ask("go")
     assert "would not test the worktree" in endpoint.seen("go")[1].results[0]
+    assert "An editable install" in endpoint.seen("job")[1].last
     assert list(session.statuses()) == ["a1"] and not (repo / "made").exists()
 
 

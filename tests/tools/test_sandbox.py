@@ -16,9 +16,11 @@ from agentcli.config.schema import Config
 from agentcli.events import Answer
 from agentcli.policy.action import Scope
 from agentcli.policy.gate import Gate
+from agentcli.runtime.session import Session
 from agentcli.workspace.folder import Folder
 from agentcli.workspace.sandbox import Sandbox, bubblewrap, sandbox_problem, seatbelt
 from agentcli.workspace.sandbox.walls import Walls
+from tests.driver import Driver
 from tests.endpoint import call
 
 PYTHON = f"'{Path(sys.executable).resolve()}' -S"
@@ -257,7 +259,8 @@ async def test_a_worktree_run_works_in_the_sandbox_and_cannot_reach_the_original
 ):
     (project / "a.txt").write_text("old\n")
     commit(project)
-    command = f"echo new > a.txt; git status --short; git log --format=%s; echo x > {project.parent}/*t/a.txt"
+    escape = f"echo x > {project.parent}/*t/a.txt"
+    command = f"echo new > a.txt; git status --short; git log --format=%s; {escape}"
     spawn = call(
         "spawn_agent", goal="job", isolation="worktree", verify="grep new a.txt", wait=True
     )
@@ -268,3 +271,19 @@ async def test_a_worktree_run_works_in_the_sandbox_and_cannot_reach_the_original
     assert " M a.txt\none" in endpoint.seen("job")[1].last
     assert (session.run("a1").status, session.run("a1").worktree.files) == ("completed", ("a.txt",))
     assert (project / "a.txt").read_text() == "old\n"
+
+
+async def test_a_worktree_of_a_subfolder_shows_the_rest_and_hides_what_is_denied(
+    works, configure, endpoint, project
+):
+    put(project, {"top.txt": "above", "app/private/key.txt": "CANARY", "app/a.txt": ""})
+    commit(project)
+    endpoint.script("go", call("spawn_agent", goal="job", isolation="worktree", wait=True), "ok")
+    endpoint.script("job", call("bash", command="sh -c 'cat ../top.txt; grep -r CAN .'"), "R")
+    rules = {"deny": [f"read_file({project}/app/private/**)"]}
+    options = Options(folder=project / "app", overrides={"mode": "auto", "permissions": rules})
+    session = Driver(await Session.open(options, interactive=False))
+    await session.ask("go")
+    await session.close()
+    seen = endpoint.seen("job")[1].last
+    assert "above" in seen and "CANARY" not in seen
