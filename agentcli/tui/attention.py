@@ -36,8 +36,11 @@ class Attention:
             case QuestionAsked(question=question):
                 self._notify(f"{labels.name(board.runs[question.run])} {question.title}")
             case NoticePosted(notice=notice) if notice.id not in board.notices:
-                if notice.kind is not NoticeKind.RESULT:
-                    self._notify(f"{labels.name(board.runs[notice.run])}: {notice.text}")
+                run = board.runs[notice.run]
+                if labels.is_race(run):
+                    self._notify(f"The race has ended: {run.title}")
+                elif notice.kind is not NoticeKind.RESULT:
+                    self._notify(f"{labels.name(run)}: {notice.text}")
             case RunChanged(run=run) if run.kind is RunKind.SUBTASK:
                 self._follow(run, board.runs.get(run.id))
             case RunChanged(run=run) if (

@@ -60,7 +60,7 @@ def _ended(run: RunInfo, width: int, palette: Palette) -> list[Strip]:
     facts = labels.receipt_lines(run)
     if len(facts) > RECEIPT_LINES + 1:
         facts[RECEIPT_LINES:] = [f"… {count(len(facts) - RECEIPT_LINES, 'more line')}"]
-    return rows + hang(("  ", PLAIN), [("\n".join(facts), palette.muted)], width)
+    return rows + [fit(width, [(f"  {fact[:width]}", palette.muted)]) for fact in facts]
 
 
 def _todo_lines(

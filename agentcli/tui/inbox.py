@@ -2,7 +2,7 @@
 
 from textual.strip import Strip
 
-from agentcli.events import Notice, NoticeKind, Status
+from agentcli.events import Notice, NoticeKind, RunKind, Status
 from agentcli.text import one_line
 from agentcli.tui import labels
 from agentcli.tui.actions import offer_actions
@@ -38,6 +38,8 @@ class Inbox(Listing[Entry]):
         else:
             notice = board.notices[key[1]]
             run, text, mark = notice.run, notice.text, _mark(notice, palette)
+            if (team := board.runs[run]).kind is RunKind.TEAM and notice.kind is NoticeKind.RESULT:
+                text = f"{team.agent}: {team.title}"  # its result is its members' reports, joined
             style = palette.muted if notice.read else PLAIN
             right += [(f"×{notice.count} ", palette.muted)] if notice.count > 1 else []
             right += [] if notice.read else [("•", palette.accent)]
