@@ -6,7 +6,7 @@ import os
 import platform
 import statistics
 
-from bench import launch, screen, search, snapshots, step
+from bench import launch, scale, screen, search, snapshots, step
 
 BENCHMARKS = {
     "launch": launch.measure,
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "screen": screen.measure,
     "search": search.measure,
     "snapshots": snapshots.measure,
+    "scale": scale.measure,
 }
 
 

@@ -28,6 +28,24 @@ class Stage:
     def slowly(text: str, seconds: float) -> Callable[[object], Awaitable[str]]:
         return lambda _: asyncio.sleep(seconds, text)
 
+    def configure(self, model: dict[str, object], **keys: object) -> None:
+        """Change the model's settings, and set other keys of the config."""
+        file = Path(self.env["AGENTCLI_HOME"], "config.yaml")
+        config = json.loads(file.read_text())
+        config["models"]["m"] |= model
+        file.write_text(json.dumps(config | keys))
+
+    async def launch(self, *arguments: str) -> asyncio.subprocess.Process:
+        return await asyncio.create_subprocess_exec(
+            AGENTCLI,
+            *arguments,
+            cwd=self.project,
+            env=self.env,
+            stdin=DEVNULL,
+            stdout=PIPE,
+            stderr=PIPE,
+        )
+
     async def run(self, *steps: Call | str) -> tuple[list[float], float]:
         """Play `agentcli run` through: the seconds from launch to each request, and to the exit."""
         arrivals: list[float] = []
@@ -38,14 +56,7 @@ class Stage:
 
         self.endpoint.script("Go.", then=answer)
         started = time.perf_counter()
-        process = await asyncio.create_subprocess_exec(
-            *(AGENTCLI, "run", "Go."),
-            cwd=self.project,
-            env=self.env,
-            stdin=DEVNULL,
-            stdout=PIPE,
-            stderr=PIPE,
-        )
+        process = await self.launch("run", "Go.")
         _, errors = await process.communicate()
         if process.returncode or len(arrivals) != len(steps):
             raise SystemExit(f"agentcli did not play the script through:\n{errors.decode()}")
