@@ -12,7 +12,7 @@ from agentcli.config.schema import Config
 Settings = dict[str, Any]  # shaped like config.yaml, with only the keys that were written
 
 # An entry under these is replaced whole, so that one layer's key never goes to another's server.
-NAMED = ("models", "modes", "agents", "teams")
+NAMED = ("models", "modes", "agents", "teams", "mcp_servers")
 
 
 def config_file(folder: Path) -> Path:

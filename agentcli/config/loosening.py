@@ -12,6 +12,7 @@ from agentcli.config.files import read_markdown
 from agentcli.config.home import config_dir, project_root
 from agentcli.config.layers import NAMED, Settings, config_file, read_settings
 from agentcli.config.schema import MODES, Config
+from agentcli.config.servers import project_entries
 from agentcli.errors import UsageError
 
 Key = tuple[str, ...]
@@ -26,6 +27,7 @@ class Wishes(msgspec.Struct):
     models: dict[str, list[str]] = {}  # by profile: those that the user has not configured
     files: dict[Path, Path] = {}  # what would be read into a prompt, and where it really is
     replacements: list[str] = []  # the user's own profiles and teams that it defines again
+    servers: dict[str, Any] = {}  # the entries of its .mcp.json
 
     def lines(self) -> list[str]:
         def show(value: Any) -> str:
@@ -36,6 +38,7 @@ class Wishes(msgspec.Struct):
         return [
             *(f"{'.'.join(key)}: {show(value)}" for key, value in self.settings.items()),
             *(f"agents.{name}.model: {show(models)}" for name, models in self.models.items()),
+            *(f".mcp.json: {name}: {show(entry)}" for name, entry in self.servers.items()),
             *(f"a prompt reads the file {target}" for target in self.files.values()),
             *(f"`{name}` replaces your own agent of that name" for name in self.replacements),
         ]
@@ -69,6 +72,8 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
             prompts += places.workspace_files(entry.get("workspace"), home.parent, home)
         names = {name for name, _ in written} | set(settings.get("teams", ()))
         found.replacements = sorted(names & {*own, *current["teams"]})
+    with suppress(UsageError):  # a session reports it, and goes on without those servers
+        found.servers = project_entries(folder)
     found.files = {
         path: places.real(path) for path in prompts if not places.is_own_page(path, root)
     }

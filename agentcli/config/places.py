@@ -20,6 +20,11 @@ def settings_dir(folder: Path) -> Path | None:
     return next((d for d in found if os.path.isdir(d) and real(d) != real(config_dir())), None)
 
 
+def mcp_file(folder: Path) -> Path | None:
+    """The nearest .mcp.json from `folder` up to the project's root."""
+    return next(filter(os.path.lexists, (s / ".mcp.json" for s in _descent(folder)[::-1])), None)
+
+
 def profile_files(folder: Path) -> list[Path]:
     """The Markdown files under `folder`, but for READMEs, hidden files and workspaces."""
     found, walked, entries = [], set(), 0

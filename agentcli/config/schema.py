@@ -118,6 +118,39 @@ class TeamConfig(Section, frozen=True):
     description: str = ""
 
 
+class ServerConfig(Section, frozen=True):
+    """An MCP server: a program to start, or an address."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str = ""
+    headers: dict[str, str] = {}
+    type: Literal["stdio", "http", "sse"] | None = None  # only `sse` cannot be told from the rest
+    disabled: bool = False
+    start_seconds: Amount = 30.0
+    max_seconds: Amount = 300.0  # for one call
+
+
+class Hook(Section, frozen=True):
+    command: str
+    max_seconds: Amount = 60.0
+
+
+class EndHook(Hook, frozen=True):
+    agents: tuple[str, ...] = ()  # the profiles that it is for; none is all
+
+
+class ToolHook(Hook, frozen=True):
+    tools: tuple[str, ...] = ()  # likewise
+
+
+class Hooks(Section, frozen=True):
+    before_tool: tuple[ToolHook, ...] = ()
+    after_tool: tuple[ToolHook, ...] = ()
+    run_end: tuple[EndHook, ...] = ()
+
+
 class Config(Section, frozen=True):
     model: str | None = None
     small_model: str | None = None
@@ -134,6 +167,8 @@ class Config(Section, frozen=True):
     wrappers: Wrappers = field(default_factory=Wrappers)
     web: Web = field(default_factory=Web)
     worktree: WorktreeConfig = field(default_factory=WorktreeConfig)
+    mcp_servers: dict[str, ServerConfig] = {}
+    hooks: Hooks = field(default_factory=Hooks)
     show_full_code_output: bool = False
     agents: dict[str, dict[str, Any]] = {}  # read by the profile loader, like front matter
     teams: dict[str, TeamConfig] = {}

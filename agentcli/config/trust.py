@@ -6,6 +6,7 @@ from pathlib import Path
 from agentcli.config.home import data_dir, open_private, project_root
 from agentcli.config.layers import Settings, merge, nest, user_settings
 from agentcli.config.loosening import Wishes, leaves, wishes
+from agentcli.config.servers import project_entries
 from agentcli.errors import UsageError
 
 
@@ -40,6 +41,13 @@ def project_settings(folder: Path, user: Settings) -> Settings:
         if key not in held.settings and not replaces:
             kept = merge(kept, nest(key, value))
     return kept
+
+
+def trusted_servers(folder: Path) -> Settings:
+    """The entries of the project's .mcp.json, unless they are held back."""
+    project_entries(folder)  # raises if the file is at fault
+    wished = wishes(folder, user_settings())[1]
+    return {} if _unless_trusted(folder, wished).servers else wished.servers
 
 
 def _unless_trusted(folder: Path, wished: Wishes) -> Wishes:

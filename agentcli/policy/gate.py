@@ -113,14 +113,16 @@ class Gate:
             case Access.TOOL if mode.edits == "no" and not action.read_only:
                 return refused(f"{limit}, and {action.tool} may change things. Go on without it.")
             case Access.TOOL:
-                return self._judge_tool(action)
+                return self._judge_tool(action, scope)
 
-    def _judge_tool(self, action: Action) -> Verdict:
+    def _judge_tool(self, action: Action, scope: Scope) -> Verdict:
         def covers(rule: Rule) -> bool:
             return names_tool(rule.tool, action.tool)
 
         if verdict := self._book.restriction(covers, action.tool):
             return verdict
+        if scope.copy and not action.read_only:
+            return Verdict(Decision.ASK, "It acts on the project itself, and not on the worktree.")
         if not action.asks or any(map(covers, self._book.allow)):
             return ALLOWED
         reason = "It runs outside the sandbox, and rules on paths and hosts do not bind it."

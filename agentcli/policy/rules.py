@@ -33,7 +33,7 @@ ACCESS = {
     "spawn_agent": Access.SPAWN,
 }
 _OTHER_NAMES = {"read": "read_file", "edit": "edit_file", "write": "write_file", "shell": "bash"}
-_RULE = re.compile(r"(mcp__[\w*-]+|[\w.-]+)\s*(?:\((.*\S.*)\))?", re.DOTALL)
+_RULE = re.compile(r"(mcp__[\w.*-]+|[\w.-]+)\s*(?:\((.*\S.*)\))?", re.DOTALL)
 _WILD = re.compile(r"[*?\[{\\]")
 
 
@@ -82,6 +82,7 @@ def names_tool(pattern: str, name: str) -> bool:
     """MCP tools are also named by a pattern: `mcp__git__*`, or `mcp__git` for short."""
     if not pattern.startswith("mcp__"):
         return pattern == name
+    pattern = pattern.replace(".", "_")  # as in the names of their tools
     return fnmatchcase(name, pattern if "__" in pattern[5:] else f"{pattern}__*")
 
 

@@ -5,12 +5,14 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import groupby, zip_longest
+
+from msgspec.structs import replace
 
 from agentcli.errors import AgentError, ToolError
 from agentcli.events import ToolStarted
 from agentcli.messages import Message, Role, ToolCall
-from agentcli.runtime import roster
+from agentcli.runtime import hooks, roster
 from agentcli.runtime.approval import approve
 from agentcli.runtime.call import Call
 from agentcli.runtime.launch import Spawn, delegate
@@ -34,6 +36,7 @@ class _Job:
     call: Call
     action: Callable[[], Awaitable[str | Result]]
     effect: Effect = Effect.READ
+    valid: bool = True  # it names a tool of the run, with fitting arguments
 
 
 async def run_calls(run: Run, requests: Sequence[ToolCall], *, cut_off: bool) -> list[Call]:
@@ -46,12 +49,14 @@ async def run_calls(run: Run, requests: Sequence[ToolCall], *, cut_off: bool) ->
     for in_order, grouped in groupby(jobs, lambda job: job.effect is Effect.CHANGE):
         group = list(grouped)
         if in_order or len(group) == 1:
-            for job in group:
-                await _execute(job)
+            # A formatter between two edits would change the text that the second one looks for.
+            unhooked: list[tuple[Call, Result]] = []
+            for job, following in zip_longest(group, group[1:]):
+                await _execute(job, unhooked, hold=_edits(job) and _edits(following))
         else:
             async with asyncio.TaskGroup() as together:
                 for job in group:
-                    together.create_task(_execute(job))
+                    together.create_task(_execute(job, []))
     return calls
 
 
@@ -69,21 +74,31 @@ async def _prepare(call: Call, spawns: list[Spawn], *, cut_off: bool) -> _Job:
         spawns.append(Spawn(order, plan(call.run, order)))
         return _Job(call, partial(delegate, call, spawns[-1]), Effect.SPAWN)
     except AgentError as error:
-        return _Job(call, partial(_fail, error))
+        return _Job(call, partial(_fail, error), valid=False)
 
 
 async def _fail(error: AgentError) -> Result:
     raise error
 
 
-async def _execute(job: _Job) -> None:
+def _edits(job: _Job | None) -> bool:
+    return job is not None and job.call.request.name in hooks.EDITS
+
+
+async def _execute(job: _Job, unhooked: list[tuple[Call, Result]], *, hold: bool = False) -> None:
+    """`unhooked` are the calls whose after_tool hooks are still due. With `hold` they stay so."""
     call, run = job.call, job.call.run
+    changes, remarks = job.effect is Effect.CHANGE, []
     label = title(call.request)
     run.emit(ToolStarted(run.id, call.request.id, label))
-    run.doing(label)
     try:
+        if job.valid:
+            remarks.append(await hooks.before_tool(call, changes=changes))
+        run.doing(label)
         outcome = await job.action()
         result = Result(outcome) if isinstance(outcome, str) else outcome
+        if not result.reports:  # see _record
+            unhooked.append((call, result))
     except (AgentError, OSError) as error:
         result = Result(f"Error: {error}", failed=True)
     except Exception as error:
@@ -91,7 +106,17 @@ async def _execute(job: _Job) -> None:
         result = Result(f"Error: the tool broke ({type(error).__name__}: {error}).", failed=True)
     finally:
         call.finish()
-    # No `await` from here on: a result taken from the inbox is committed with this message.
+    try:
+        if unhooked and not hold:
+            remarks.append(await hooks.after_tools(unhooked, changes=changes))
+            unhooked.clear()
+    finally:  # the call has happened, even if the run is stopped during a hook
+        _record(job, replace(result, text="\n\n".join(filter(None, [result.text, *remarks]))))
+
+
+def _record(job: _Job, result: Result) -> None:
+    """A result taken from the inbox is committed with this message, so nothing is awaited first."""
+    call, run = job.call, job.call.run
     call.output = run.tree.clean(result.text) or "(no output)"
     call.trail.tool_calls += call.request.name not in (*roster.CHILD_TOOLS, "todo")
     run.history.add(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from agentcli.errors import AgentError
 from agentcli.events import MessageQueued, NoticeKind, RunKind, Status, StreamDropped
 from agentcli.messages import Message, Role
-from agentcli.runtime import reports
+from agentcli.runtime import hooks, reports
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
 from agentcli.text import duration, one_line
@@ -138,6 +138,8 @@ async def _supervise(run: Run) -> None:
             for other in below:
                 stop(other, Ending(Status.CANCELLED, f"{run.id} ended first."))
             await ended(below)
+        if ending.status not in (Status.COMPLETED, Status.CANCELLED, Status.INTERRUPTED):
+            await hooks.run_end(run, ending.status)
         if not run.lasting:
             await run.jobs.close("It was still running when its run ended, and was stopped")
             await run.workspace.close()

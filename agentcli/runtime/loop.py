@@ -6,10 +6,12 @@ from msgspec.structs import replace
 
 from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind, Status
+from agentcli.messages import Role
 from agentcli.models.model import Reply, Request
-from agentcli.runtime import compaction, isolation, reports
+from agentcli.runtime import compaction, hooks, isolation, reports
 from agentcli.runtime.attachments import attach_mentions
 from agentcli.runtime.dispatch import run_calls
+from agentcli.runtime.inbox import Letter
 from agentcli.runtime.limits import take_turn
 from agentcli.runtime.meter import Meter
 from agentcli.runtime.prompt import briefing, mention_mode
@@ -30,19 +32,28 @@ async def work(run: Run) -> None:
         run.record.verified = None
     await isolation.enter(run)
     body = run_team if run.plan.kind is RunKind.TEAM else _converse
-    await body(run)
-    while not await verified(run):
-        await body(run)
+    sent_back = 0
+    while True:
+        answered = await body(run)
+        if not await verified(run):
+            continue
+        if not (answered and (objection := await hooks.run_end(run, Status.COMPLETED, sent_back))):
+            return
+        sent_back += 1
+        run.inbox.post(Letter(role=Role.NOTE, text=objection))
 
 
-async def _converse(run: Run) -> None:
+async def _converse(run: Run) -> bool:
+    """False if it had no turn to take, as when the chat is only compacted."""
     await run.history.load()
     if run.inbox and not run.record.resting:
         if not run.parent:
             run.record.result = ""
         await gather(run)
     report = ""  # one that it had finished when a late message or result called it back
+    answered = False
     while await rest(run):
+        answered = True
         reported = await _turn(run)
         if report and report not in run.record.result:
             run.record.result = f"{report}\n\n{run.record.result}"
@@ -50,6 +61,7 @@ async def _converse(run: Run) -> None:
             report = run.record.result
     if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
         raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
+    return answered
 
 
 async def _turn(run: Run) -> bool:
@@ -58,6 +70,7 @@ async def _turn(run: Run) -> bool:
     roomy = False  # after a reply was cut off, ask for more
     unfinished = ""  # the start of an answer that was cut off
     run.futile = 0
+    await run.tree.servers.ready(run)
     while True:
         await take_turn(run)
         await attach_mentions(run, run.inbox.drain())

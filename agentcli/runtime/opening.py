@@ -106,6 +106,8 @@ def _root_plan(tree: Tree, *, model_chosen: bool) -> Plan:
         names = ", ".join(tree.catalog.profiles)
         raise UsageError(f"{profile.name} is a team, and the chat needs a profile: {names}.")
     roster.check_names(config.tools.disable, "tools.disable")
+    for hook in (*config.hooks.before_tool, *config.hooks.after_tool):
+        roster.check_names(hook.tools, "hooks")
     roster.check_names(config.tools.enable, "tools.enable")
     roster.check_names(profile.denied_tools, f"{profile.source}: deny_tools")
     models = ("main",) if model_chosen else profile.models or ("main",)

@@ -51,6 +51,7 @@ class Session:
         self.config = tree.config
         self.catalog = tree.catalog
         self.work = Work(tree)
+        self.servers = tree.servers
         self.resumed = bool(tree.journal.title)
 
     @classmethod
@@ -73,6 +74,7 @@ class Session:
             return
         tree.open = True
         tree.models.warm(tree.root.plan.models)
+        tree.servers.start()
         for run in tree.runs.values():
             if run.status.live:
                 lifecycle.start(run)
@@ -307,6 +309,7 @@ class Session:
             lifecycle.stop(run, Ending(Status.INTERRUPTED, CUT_SHORT))
         try:
             await lifecycle.ended(tree.runs.values())
+            await tree.servers.close()
             await tree.root.jobs.close("It was stopped when agentcli ended")
             await tree.root.workspace.close()
             await tree.recorder.settled()

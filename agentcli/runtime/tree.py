@@ -19,6 +19,7 @@ from agentcli.runtime.changes import ChangeLog
 from agentcli.runtime.desk import Desk
 from agentcli.runtime.ledger import Ledger
 from agentcli.runtime.recorder import Recorder
+from agentcli.runtime.servers import Servers
 from agentcli.workspace.sandbox import Sandbox
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Tree:
         self.slots = asyncio.Semaphore(config.limits.max_running)
         self.runs: dict[str, Run] = {}
         self.added: dict[str, Tool] = {}  # tools that only this session has
+        self.servers = Servers(self)
         self.briefings: dict[object, Briefing] = {}
         self.windows: dict[str, int] = {}  # by model, where a refusal has shown a smaller one
         self.outputs: dict[str, int] = {}  # and where one has shown that it must ask for less

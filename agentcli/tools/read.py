@@ -54,7 +54,7 @@ async def read_file(
             data = await ctx.workspace.read(file)
         except (FileNotFoundError, NotADirectoryError):
             raise missing(name) from None
-        if image := _image(name, data):
+        if image := image_of(name, data):
             return Result(f"{name} is an image.", "image", images=(image,))
         require_text(name, data)
 
@@ -117,7 +117,7 @@ def _from_line(data: bytes, number: int) -> io.BytesIO:
     return lines
 
 
-def _image(name: str, data: bytes) -> Image | None:
+def image_of(name: str, data: bytes) -> Image | None:
     kind = next((kind for magic, kind in _IMAGES.items() if data.startswith(magic)), None)
     if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
         kind = "image/webp"

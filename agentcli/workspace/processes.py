@@ -87,6 +87,17 @@ class Processes:
             self._left = set(filter(_has_members, {*self._left, shell.pid}))
             self._tell_guard()
 
+    def marked_environment(self) -> dict[str, str]:
+        """For a process that a library starts. With it, that one ends as the commands do."""
+        self._start_guard()
+        return self._environment() | {self._mark: str(next(self._numbers))}
+
+    def listen(
+        self, fd: int, on_output: Callable[[bytes], None], on_end: Callable[[], None]
+    ) -> None:
+        """Read such a process's pipe until its end, or until `close`."""
+        _Pipe(fd, on_output, self._pipes).on_end = on_end
+
     async def close(self) -> None:
         guard, self._guard = self._guard, None
         if guard is None:
@@ -143,6 +154,7 @@ class _Pipe:
     def __init__(self, fd: int, on_output: Callable[[bytes], None], pipes: set["_Pipe"]) -> None:
         self._fd = fd
         self._on_output: Callable[[bytes], None] | None = on_output
+        self.on_end: Callable[[], None] = lambda: None
         self._open = pipes
         pipes.add(self)
         os.set_blocking(fd, False)
@@ -159,6 +171,7 @@ class _Pipe:
             self._open.remove(self)
             asyncio.get_running_loop().remove_reader(self._fd)
             os.close(self._fd)
+            self.on_end()
 
     def _read(self) -> None:
         if self in self._open:
