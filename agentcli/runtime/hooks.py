@@ -151,7 +151,7 @@ async def _watching(run: Run, edited: Sequence[Path] = (), *, on: bool) -> Async
         try:
             for file, after in (await _contents(run, list(before))).items():
                 if after != before[file]:
-                    # Snapshots do not see a file that git ignores, or a folder without git.
+                    # Snapshots do not see a file that git ignores.
                     await run.recorder.edited(run, file, before[file], after)
                     diffs.append(await _told(run, file, before[file], after))
         finally:
