@@ -2,8 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from agentcli.store.lock import lock
 from agentcli.store.schema import MIGRATIONS
 
 BUSY_SECONDS = 30  # how long a write waits for another process's
+_TRANSACTION = "-- pairs of a statement and its rows"
 
 Batch = dict[str, list[Sequence[Any]]]
 
@@ -28,6 +28,18 @@ class SessionRow(Struct, frozen=True):
     updated_at: float
     cost_usd: float
     unpriced: bool
+
+
+class _Connection(sqlite3.Connection):
+    """A whole transaction takes one trip to aiosqlite's thread, and not one for each statement."""
+
+    def executemany(self, sql: str, parameters: Iterable[Any], /) -> sqlite3.Cursor:
+        if sql != _TRANSACTION:
+            return super().executemany(sql, parameters)
+        with self:
+            for statement, rows in parameters:
+                cursor = super().executemany(statement, rows)
+        return cursor
 
 
 class Store:
@@ -46,7 +58,7 @@ class Store:
             if not path.exists():
                 path.touch(mode=0o600)  # SQLite gives its side files the same mode
             connection = await aiosqlite.connect(
-                path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE"
+                path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE", factory=_Connection
             )
         except (OSError, sqlite3.Error) as error:
             raise _unusable(path, error) from error
@@ -112,13 +124,9 @@ class Store:
             batch, self._batch = self._batch, {}
             committers, self._committers = self._committers, []
             try:
-                for statement, rows in batch.items():
-                    await self._connection.executemany(statement, rows)
                 if batch:
-                    await self._connection.commit()
+                    await self._connection.executemany(_TRANSACTION, batch.items())
             except sqlite3.Error as error:
-                with suppress(sqlite3.Error):
-                    await self._connection.rollback()
                 # Nothing is dropped: the rows go with the next write, when the disk has room.
                 for statement, rows in self._batch.items():
                     batch.setdefault(statement, []).extend(rows)

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 CONTEXT = 3
+BLOCK = 2**16
 MAX_DIFF_CHARACTERS = 200_000
 MAX_COMPARED_LINES = 5000  # difflib is quadratic at worst
 MAX_PARSED_BYTES = 300_000  # parsers hold the GIL
@@ -21,11 +22,13 @@ class Review(Struct, frozen=True):
 
 
 def review(name: str, before: bytes | None, after: bytes) -> Review:
-    old, new = _lines(before or b""), _lines(after)
+    above, old, new = _differing_part(before or b"", after)
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
     skipped, dropped = max(0, head - CONTEXT), max(0, tail - CONTEXT)
-    rows = _hunks(old[skipped : len(old) - dropped], new[skipped : len(new) - dropped], skipped)
+    rows = _hunks(
+        old[skipped : len(old) - dropped], new[skipped : len(new) - dropped], above + skipped
+    )
     added, removed = (sum(row[0] == sign for row in rows) for sign in "+-")
     source = "/dev/null" if before is None else f"a/{name}"
     diff = "\n".join([f"--- {source}", f"+++ b/{name}", *rows, ""])
@@ -34,7 +37,26 @@ def review(name: str, before: bytes | None, after: bytes) -> Review:
     error = _syntax_error(name, after)
     if error and before and _syntax_error(name, before):
         error = ""
-    return Review(diff, f"+{added} -{removed}", head + 1, max(head + 1, len(new) - tail), error)
+    first = above + head + 1
+    return Review(diff, f"+{added} -{removed}", first, max(first, above + len(new) - tail), error)
+
+
+def _differing_part(old: bytes, new: bytes) -> tuple[int, list[str], list[str]]:
+    """How many lines lie above it, and its lines in each. Most of a large file is never split."""
+    most, start, end = min(len(old), len(new)) - BLOCK, 0, 0
+    while start < most and old[start : start + BLOCK] == new[start : start + BLOCK]:
+        start += BLOCK
+    while (
+        start + end < most and old[-end - BLOCK : -end or None] == new[-end - BLOCK : -end or None]
+    ):
+        end += BLOCK
+    stop = len(old) - end
+    for _ in range(CONTEXT + 1):
+        start = max(old.rfind(b"\n", 0, start), 0)
+        stop = old.find(b"\n", stop) + 1 or len(old)
+    start += bool(start)
+    above, end = old.count(b"\n", 0, start), len(old) - stop
+    return above, _lines(old[start:stop]), _lines(new[start : len(new) - end])
 
 
 def _lines(data: bytes) -> list[str]:
