@@ -126,6 +126,7 @@ def conclude(run: Run, ending: Ending, shown: str | None = None) -> None:
 async def _supervise(run: Run) -> None:
     run.ending = ending = await _work(run)
     run.pace.halt()
+    run.publish()
     tree, shown = run.tree, None
     if not run.parent and ending.status is not Status.COMPLETED and not run.start_again:
         tree.muted = True
