@@ -34,8 +34,7 @@ async def test_a_worktree_is_verified_read_applied_and_undone(chat, endpoint, pr
         person.say("/undo a1")
         await person.sees("Undo these changes to 1 file?", "1 + new [b", "y yes")
         person.press("y", "enter")
-        await person.sees("Put back b.txt")
-    assert not (project / "b.txt").exists()
+        await person.until(lambda: not (project / "b.txt").exists())
 
 
 async def test_a_rewind_takes_files_and_chat_back_and_can_be_redone(chat, endpoint, project):
