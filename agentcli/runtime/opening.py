@@ -54,7 +54,7 @@ async def _journal(store: Store, options: Options) -> Journal:
     if options.resume:
         return await Journal.find(store, options.resume)
     if not options.continue_last:
-        return Journal.new(store, options.folder)
+        return Journal.new(store, options.folder, options.new_id)
     if latest := await store.sessions(options.folder, limit=1):
         return await Journal.find(store, latest[0].id)
     raise UsageError(f"There is no session in {options.folder} to continue. Start one first.")

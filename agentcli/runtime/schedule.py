@@ -13,16 +13,16 @@ def schedule(run: Run, wake: Wake) -> None:
     run.deferred = run.plan.scheduler is Scheduler.EXIT_ON_DEFER and not run.tree.interactive
 
 
-def left_for_later(run: Run) -> bool:
-    """Whether the run has nothing more to do in this process."""
+def left_for_later(run: Run, wakes: bool = True) -> bool:
+    """Whether the run has nothing more to do in this process, counting its `wakes` or not."""
     if run.task is None:
         return True
     is_team = bool(run.plan.members)  # its letters wait until all of its members have ended
     if not run.record.resting or (not run.live_children if is_team else called(run)):
         return False
-    if run.record.wake and run.plan.scheduler is not Scheduler.EXIT_ON_DEFER:
+    if wakes and run.record.wake and run.plan.scheduler is not Scheduler.EXIT_ON_DEFER:
         return False
-    return all(left_for_later(child) for child in run.live_children)
+    return all(left_for_later(child, wakes) for child in run.live_children)
 
 
 def local_time(moment: float) -> str:

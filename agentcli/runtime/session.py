@@ -59,9 +59,10 @@ class Session:
         """Without `interactive` there is nobody to ask, so what would ask is refused."""
         return cls(await opening.open_tree(options, interactive=interactive))
 
-    def subscribe(self, listener: Callable[[Event], None]) -> None:
-        """The listener is called on the event loop as each event happens, so it must be quick."""
+    def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        """The listener runs on the event loop, so it must be quick. Call the result to stop it."""
         self._tree.listeners.append(listener)
+        return lambda: self._tree.listeners.remove(listener)
 
     def add_tool(self, tool: Tool) -> None:
         """Profiles that list no tools have it, and those that list its name."""
@@ -96,12 +97,12 @@ class Session:
             if isinstance(event, MessageAdded) and event.run == run.id:
                 later.append(event.message)
 
-        self.subscribe(listen)
+        unsubscribe = self.subscribe(listen)
         try:
             stored = await self._tree.journal.messages(run.id, 0, run.history.length)
             return [message for _, message in in_effect(stored + later)]
         finally:
-            self._tree.listeners.remove(listen)
+            unsubscribe()
 
     def streaming(self, run_id: str) -> str:
         return "".join(self._tree.find(run_id).streamed)
@@ -294,10 +295,10 @@ class Session:
 
     # The end
 
-    async def settled(self) -> None:
-        """Wait until no run has anything more to do in this process."""
+    async def settled(self, *, wakes: bool = True) -> None:
+        """Wait until no run has more to do in this process or, without `wakes`, before its next."""
         runs = self._tree.runs.values()
-        await self._tree.root.changed.until(lambda: all(map(left_for_later, runs)))
+        await self._tree.root.changed.until(lambda: all(left_for_later(r, wakes) for r in runs))
 
     async def close(self) -> None:
         """Save everything. Runs at work become interrupted; sleeping ones sleep on."""
@@ -340,8 +341,8 @@ class Session:
     def _hear(self, text: str) -> str:
         """The person has spoken: the session is worth keeping, and the chat may wake again."""
         tree = self._tree
-        if not text.strip():
-            raise UsageError("The message is empty.")
+        if self._closed or not text.strip():
+            raise UsageError("The session is closed." if self._closed else "The message is empty.")
         text = tree.clean(text)
         self.start()
         tree.muted, tree.root.spawned, tree.desk.cap_refused = False, 0, False
