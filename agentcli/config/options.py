@@ -14,3 +14,4 @@ class Options(Struct, frozen=True, kw_only=True):
     trust: bool = False
     resume: str | None = None
     continue_last: bool = False
+    new_id: str | None = None  # for a front end that must name a session before it can open it

@@ -16,6 +16,10 @@ from agentcli.store.lock import lock
 from agentcli.store.rows import Entry, Rows
 
 
+def new_session_id() -> str:
+    return os.urandom(5).hex()
+
+
 class Journal(Rows):
     def __init__(self, store: Store, session: str, folder: Path) -> None:
         super().__init__(store, session, folder)
@@ -29,8 +33,8 @@ class Journal(Rows):
             ) from None
 
     @classmethod
-    def new(cls, store: Store, folder: Path) -> Self:
-        return cls(store, os.urandom(5).hex(), folder)
+    def new(cls, store: Store, folder: Path, session: str | None = None) -> Self:
+        return cls(store, session or new_session_id(), folder)
 
     def save_session(self) -> None:
         if self.title:

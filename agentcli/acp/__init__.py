@@ -1,0 +1,1 @@
+"""The editor front end: the Agent Client Protocol on stdin and stdout."""
