@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-slow lint bench setup constraints
+.PHONY: run test test-slow test-wheel lint bench setup constraints
 
 run: $(VENV)/.has-app
 	@$(BIN)/agentcli $(ARGS)
@@ -15,6 +15,15 @@ test: setup
 # Downloads a real model, and runs it.
 test-slow: setup
 	$(BIN)/pytest -m slow $(ARGS)
+
+# Builds the wheel, installs it in a folder of its own, and uses it there.
+test-wheel: setup
+	place=$$(mktemp -d) && trap 'rm -rf "$$place"' EXIT && \
+	$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$$place" . && \
+	$(BIN)/python -m venv "$$place/venv" && \
+	"$$place/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+		--constraint constraints.txt "$$place"/*.whl && \
+	INSTALLED="$$place/venv/bin/agentcli" $(BIN)/pytest tests/installed.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """The command line."""
 
 import gc
+import os
 import sys
 
 
@@ -19,11 +20,11 @@ def main() -> None:
 
 
 def _dispatch() -> None:
-    if sys.argv[1:]:
+    if sys.argv[1:] or "_AGENTCLI_COMPLETE" in os.environ:  # a shell asks for completions so
         from agentcli.cli.app import app
 
         app(prog_name="agentcli")
-    else:  # nothing to parse, and Typer with its pydantic would be a quarter of the launch
+    else:  # nothing to parse, so Typer need not be imported
         from agentcli.cli.chat import open_chat
         from agentcli.config.home import current_folder
         from agentcli.config.options import Options

@@ -12,7 +12,6 @@ from agentcli.cli.streams import out
 
 app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -85,6 +84,42 @@ def agents(
     if trust:
         context.obj["trust"] = True
     list_agents(options_of(context), as_json=as_json)
+
+
+@app.command()
+def init(
+    context: Context,
+    user: Annotated[bool, Option("--user", help="Write your own config, for all folders.")] = False,
+) -> None:
+    """Write a starting config for this project. Nothing that exists is overwritten."""
+    from agentcli.cli.init import write_starter
+
+    write_starter(options_of(context).folder, user=user)
+
+
+@app.command()
+@with_flags
+def doctor(
+    context: Context,
+    offline: Annotated[bool, Option("--offline", help="Call no model.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the config, keys, endpoints, tool calling, ripgrep, git and the sandbox.
+
+    Each model that is set up gets two small requests. Exit code 1 means that a check failed.
+    """
+    from agentcli.cli.doctor import run_doctor
+
+    raise typer.Exit(run_doctor(options_of(context), offline=offline, as_json=as_json))
+
+
+@app.command()
+@with_flags
+def acp(context: Context) -> None:
+    """Serve an editor over the Agent Client Protocol, on stdin and stdout."""
+    from agentcli.acp.serve import serve
+
+    serve(options_of(context))
 
 
 @sessions.command("list")

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from agentcli import events
+from agentcli.cli.command import own_command
 from agentcli.cli.streams import out, out_json, tell
 from agentcli.events import ROOT, Event, RunInfo, Status
 from agentcli.messages import Role
@@ -79,7 +80,8 @@ class TextOutput(Output):
             if run.status is Status.SLEEPING and run.wake_at:
                 when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(run.wake_at))
                 tell(
-                    f"{run.id} is due at {when}. agentcli run --resume {self.session.id} wakes it."
+                    f"{run.id} is due at {when}. "
+                    f"{own_command()} run --resume {self.session.id} wakes it."
                 )
 
     def _show_run(self, run: RunInfo) -> None:

@@ -1,5 +1,6 @@
 """The block that is printed as a session ends."""
 
+from agentcli.cli.command import own_command
 from agentcli.events import Spend, Stats
 from agentcli.text import count, money
 
@@ -25,7 +26,7 @@ def session_stats(session_id: str, stats: Stats) -> str:
     ]
     if stats.saved_usd >= 0.00005:
         lines.append(f"Delegation saved: about {money(stats.saved_usd, 4)} (estimate)")
-    return "\n".join([*lines, f"Resume: agentcli --resume {session_id}"])
+    return "\n".join([*lines, f"Resume: {own_command()} --resume {session_id}"])
 
 
 def _tokens(spend: Spend) -> str:

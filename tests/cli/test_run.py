@@ -36,7 +36,7 @@ async def test_text_has_the_answer_on_stdout_and_the_rest_on_stderr(cli, delegat
         "Models: big (2 turns, 200 in / 20 out, $0.0006)\n"
         "+ small (2 turns, 200 in / 20 out, $0.0001)\n"
     ) in ended.err
-    assert ended.err.splitlines()[-1].startswith("Resume: agentcli --resume ")
+    assert "agentcli --resume " in ended.err.splitlines()[-1]
 
 
 async def test_json_is_one_object_with_every_run_but_the_root(cli, delegation):

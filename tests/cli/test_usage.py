@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from agentcli.cli.app import app
+from agentcli.cli.command import own_command
 from agentcli.cli.failures import reported
 from agentcli.cli.stats import session_stats
 from agentcli.events import Spend, Stats
@@ -118,5 +119,5 @@ def test_stats_mark_what_is_unknown_or_estimated():
         "Cost: price unknown",
         "Models: m (1 turn, 9 in / 2 out, price unknown)",
         "Delegation saved: about $0.0300 (estimate)",
-        "Resume: agentcli --resume s1",
+        f"Resume: {own_command()} --resume s1",
     ]
