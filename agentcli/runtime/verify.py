@@ -1,9 +1,12 @@
 """Running a subagent's `verify` command when it says that it is done."""
 
+import json
+
 from agentcli.errors import ToolError
 from agentcli.events import Status, Verification
-from agentcli.messages import Role
-from agentcli.runtime import lifecycle
+from agentcli.messages import Role, ToolCall
+from agentcli.runtime import hooks, lifecycle
+from agentcli.runtime.call import Call
 from agentcli.runtime.commands import Check
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
@@ -23,6 +26,9 @@ async def verified(run: Run) -> bool:
     run.doing(f"verifying: {command}")
     tries = record.verified.tries + 1 if record.verified else 1
     try:
+        # A model may have chosen it, so it must not be a way round the user's guard on bash.
+        as_call = ToolCall("", "bash", json.dumps({"command": command}))
+        await hooks.before_tool(Call(run, as_call), changes=True)
         result = await Check(run, approved=run.plan.verify_approved).execute(command)
     except ToolError as error:
         raise Ending(

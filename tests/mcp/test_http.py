@@ -151,6 +151,14 @@ async def test_a_lost_session_is_opened_again_and_a_lost_server_is_told(
     assert "broke" in broke and "nothing ran" in gone
 
 
+@pytest.mark.parametrize(("token", "cause"), [("wrong", "HTTP 401"), ("wr\nong", "headers")])
+async def test_a_bad_token_is_told_and_not_shown(guarded, open_session, token, cause):
+    entry = {"url": guarded.url, "headers": {"Authorization": f"Bearer {token}"}}
+    server = (await open_session(mcp_servers={"g": entry})).servers.find("g")
+    await server.settled.wait()
+    assert cause in server.problem and "ong" not in server.problem
+
+
 @pytest.mark.parametrize("kind", ["http", "sse"])
 async def test_the_sdks_own_server(open_session, endpoint, kind):
     from mcp.server.mcpserver import Context, MCPServer

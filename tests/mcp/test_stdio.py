@@ -25,6 +25,13 @@ def problems(session):
     return "\n".join(e.text for e in session.events if isinstance(e, Announced) and e.problem)
 
 
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("agentcli.tools.mcp.connection.PROBE_SECONDS", 0.5)
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.05)
+    monkeypatch.setattr("mcp.client.stdio.FORCE_KILL_TIMEOUT", 0.05)
+
+
 async def eventually(condition):
     async with asyncio.timeout(20):
         while not condition():
@@ -79,17 +86,27 @@ async def test_a_server_that_dies_comes_back_and_the_call_is_not_replayed(
 
 
 async def test_a_hung_server_is_replaced_but_not_one_that_drops_a_single_call(
-    open_session, endpoint, stub, monkeypatch
+    open_session, endpoint, stub, impatient
 ):
-    monkeypatch.setattr("agentcli.tools.mcp.connection.PROBE_SECONDS", 0.5)
-    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.05)
-    monkeypatch.setattr("mcp.client.stdio.FORCE_KILL_TIMEOUT", 0.05)
     endpoint.script("go", use("ignore"), use("hang"), use("look"), "ok")
     await (await open_session(mcp_servers={"s": stub.entry(max_seconds=0.3)})).ask("go")
     ignored, hung, looked = endpoint.requests[-1].results
     assert "no result in 0.3 s" in ignored and ignored == hung and looked == "look done"
     assert stub.logged("notifications/cancelled")
     assert len(stub.logged("pid")) == 2 and len(stub.alive()) == 1
+
+
+async def test_a_server_that_hung_on_an_interrupted_call_is_replaced_before_the_next(
+    open_session, endpoint, stub, impatient
+):
+    endpoint.script("go", use("hang"), use("look"), "ok")
+    session = await open_session(mcp_servers={"s": stub.entry()})
+    session.send("go")
+    await eventually(lambda: stub.logged("call"))
+    session.interrupt()
+    await session.settled()
+    await session.ask("again")
+    assert endpoint.requests[-1].last == "look done" and stub.logged("call") == ["hang", "look"]
 
 
 async def test_servers_that_cannot_start_say_why_and_stop_nothing(

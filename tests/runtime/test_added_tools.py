@@ -1,5 +1,7 @@
 """Tools that one session is given while it runs, and the gate's verdict on them."""
 
+import subprocess
+
 import pytest
 
 from agentcli.errors import UsageError
@@ -68,6 +70,16 @@ async def test_plan_mode_runs_only_what_reads(with_mail, endpoint):
     await session.ask("go")
     assert session.done == [{"n": 2}]
     assert "plan mode" in endpoint.requests[-1].results[0]
+
+
+async def test_a_rule_does_not_let_a_run_in_a_worktree_change_the_project(
+    with_mail, endpoint, project
+):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    endpoint.script("job", call(LOOK, n=1), call(SEND, n=2), then="ok")
+    session = await with_mail(yes=False, permissions={"allow": ["mcp__mail"]})
+    session.spawn("job", worktree=True)
+    assert "worktree" in (await session.question()).reason and session.done == [{"n": 1}]
 
 
 async def test_profiles_grant_by_pattern(with_mail, endpoint):

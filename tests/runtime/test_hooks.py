@@ -68,6 +68,15 @@ async def test_a_guard_on_reading_covers_the_wrapper(open_session, endpoint, pro
     assert "blocked" in endpoint.requests[-1].last
 
 
+async def test_verify_is_no_way_round_a_guard_on_bash(open_session, endpoint, project):
+    spawn = call("spawn_agent", agent="coder", goal="child", verify="touch ran", wait=True)
+    endpoint.script("go", spawn, "ok")
+    endpoint.script("child", "done")
+    hooks = {"before_tool": [{"tools": ["bash"], "command": "! grep -q touch"}]}
+    await (await open_session(hooks=hooks)).ask("go")
+    assert "blocked" in endpoint.requests[-1].last and not (project / "ran").exists()
+
+
 async def test_only_a_failing_linter_is_fed_back(open_session, endpoint):
     lint = {"command": 'echo checked; ! grep -n TODO "$AGENTCLI_FILE"'}
     endpoint.script("go", write("a.txt", "fine"), write("b.txt", "TODO"), "ok")

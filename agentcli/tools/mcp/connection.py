@@ -50,6 +50,7 @@ class Connection:
         self._folder = folder
         self._processes = processes
         self._over = asyncio.Event()
+        self._status = 200  # of the latest POST, which the SDK's errors do not give
 
     async def hold(self, on_open: Callable[[], None]) -> None:
         """Returns when the server is gone or `drop` was called. ToolError if it never opened."""
@@ -143,9 +144,16 @@ class Connection:
             async with sse_client(url, headers, auth=auth) as streams:
                 yield streams
             return
+
+        async def note(response: httpx2.Response) -> None:
+            if response.request.method == "POST":
+                self._status = response.status_code
+
         timeout = httpx2.Timeout(30, read=None)  # calls have their own limit
         async with (
-            httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout) as http,
+            httpx2.AsyncClient(
+                headers=headers, auth=auth, timeout=timeout, event_hooks={"response": [note]}
+            ) as http,
             streamable_http_client(
                 url,
                 http_client=http,
@@ -165,7 +173,8 @@ class Connection:
             error = error.__cause__
         if isinstance(error, httpx2.LocalProtocolError):  # its text would quote the secret
             return ToolError("One of its headers holds a character that HTTP does not allow.")
-        return ToolError(f"{one_line(str(error), 1000).rstrip('.') or type(error).__name__}.")
+        text = one_line(str(error), 1000).rstrip(".") or type(error).__name__
+        return ToolError(f"{text} (HTTP {self._status})." if self._status >= 400 else f"{text}.")
 
 
 async def log_in(

@@ -54,6 +54,7 @@ class Server:
         self._connection: Connection | None = None
         self._task: asyncio.Task[None] | None = None
         self._mending = asyncio.Lock()
+        self._closed = False
         self._calls = 0
         self._in_doubt = False  # a call has ended without a result
 
@@ -63,12 +64,18 @@ class Server:
         return plain(said.decode(errors="replace")).strip()
 
     def start(self) -> None:
+        if self._closed:
+            return
         self.settled.clear()
         self._in_doubt = False
         self._become(State.STARTING)
         self._task = asyncio.create_task(self._serve(), name=f"MCP server {self.name}")
 
     async def close(self) -> None:
+        self._closed = True  # for a restart or a login that is under way
+        await self._stop()
+
+    async def _stop(self) -> None:
         if task := self._task:
             if self.state is State.STARTING:
                 task.cancel()
@@ -82,7 +89,7 @@ class Server:
         if self.state is State.DISABLED:
             raise UsageError(f"{self.name} has `disabled: true`. Remove that, and start again.")
         async with self._mending:
-            await self.close()
+            await self._stop()
             self.offered = None
             self.start()
         await self.settled.wait()
@@ -137,7 +144,7 @@ class Server:
                     connection.drop()
                 self._in_doubt = False
             if not connection or connection.over:
-                await self.close()
+                await self._stop()
                 self.start()
                 await self.settled.wait()
             if self.state is not State.READY or not self._connection:
