@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,8 +16,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def user_home(tmp_path_factory, monkeypatch, request):
+    """An empty home folder, since other programs' agents and rules are read from there."""
+    if request.node.get_closest_marker("slow"):  # so that a model is downloaded only once
+        monkeypatch.setenv(
+            "HF_HOME", os.environ.get("HF_HOME", f"{Path.home()}/.cache/huggingface")
+        )
+    folder = tmp_path_factory.mktemp("user").resolve()
+    monkeypatch.setenv("HOME", str(folder))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, user_home):
     """An empty AGENTCLI_HOME, and none of the developer's keys."""
     for name in list(os.environ):
         if name.endswith("_API_KEY") or name.startswith("AGENTCLI_"):

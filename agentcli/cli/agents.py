@@ -8,13 +8,16 @@ import msgspec
 from agentcli.cli.streams import out, out_json
 from agentcli.cli.trust import tell_held_back
 from agentcli.config.check import suggest
+from agentcli.config.installed import one_look
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
 from agentcli.models.client import Models
 from agentcli.policy.gate import Gate
 from agentcli.profiles.catalog import BUILT_IN, Catalog, load_catalog
+from agentcli.profiles.instructions import project_instructions
 from agentcli.profiles.profile import Profile, Team
+from agentcli.profiles.skills import Skill
 from agentcli.runtime.roster import TOOLS, effective_tools, is_known
 from agentcli.text import one_line
 
@@ -25,8 +28,11 @@ class Listing(msgspec.Struct, kw_only=True):
     source: str
     description: str
     model: str | None = None
+    wanted_model: str | None = None  # what another program's file names, where it was mapped
     fallbacks: tuple[str, ...] = ()
     tools: list[str] = []
+    rules: list[str] = []
+    ignored: tuple[str, ...] = ()
     mode: str | None = None
     members: tuple[str, ...] = ()
     problems: list[str]
@@ -34,9 +40,14 @@ class Listing(msgspec.Struct, kw_only=True):
 
 
 def list_agents(options: Options, *, as_json: bool) -> None:
-    config = load_config(options)
-    tell_held_back(options.folder)
-    catalog, gate = load_catalog(config, options.folder), Gate(config, options)
+    with one_look():
+        config = load_config(options)
+        tell_held_back(options.folder)
+        catalog, gate = load_catalog(config, options.folder), Gate(config, options)
+        try:
+            project_instructions(options.folder, catalog.faults)
+        except UsageError as error:
+            catalog.faults.append(str(error))
     models = Models(config, announce=lambda _: None)
     listings = []
     for profile in catalog.profiles.values():
@@ -45,12 +56,28 @@ def list_agents(options: Options, *, as_json: bool) -> None:
         listing.tools = effective_tools(profile, config, gate)
         listing.problems += _unknown_names(profile, catalog)
         listing.problems += _unknown_models(profile, models)
-        if profile.source != BUILT_IN:
+        if profile.file:
+            listing.wanted_model, listing.ignored = profile.wanted_model or None, profile.ignored
+            listing.rules = _rules(profile)
+        elif profile.source != BUILT_IN:
             listing.problems += _stale_docs(profile, listing.tools)
         listings.append(listing)
     for team in catalog.teams.values():
         listings.append(
             msgspec.structs.replace(_listing(team), mode=team.mode, members=team.members)
+        )
+    listings += map(_skill, catalog.skills.values())
+    if left_out := catalog.faults + catalog.remarks:
+        source = "other programs' files"
+        listings.append(
+            Listing(
+                name="Left out",
+                kind="left_out",
+                source=source,
+                description="",
+                problems=left_out,
+                can_run=False,
+            )
         )
     if as_json:
         out_json(msgspec.to_builtins(listings))
@@ -69,12 +96,33 @@ def _listing(agent: Profile | Team) -> Listing:
     )
 
 
+def _skill(skill: Skill) -> Listing:
+    return Listing(
+        name=f"/{skill.name}" if skill.for_person else skill.name,
+        kind=skill.file.kind,
+        source=skill.file.path,
+        description=skill.description,
+        rules=_rules(skill),
+        ignored=skill.ignored,
+        problems=list(skill.problems),
+        can_run=True,
+    )
+
+
+def _rules(owner: Profile | Skill) -> list[str]:
+    limits = ["read-only"] if isinstance(owner, Profile) and owner.read_only else []
+    return limits + [f"{verdict} {rule}" for verdict, rule in owner.rules]
+
+
 def _unknown_names(profile: Profile, catalog: Catalog) -> Iterator[str]:
     for name in (*(profile.tools or ()), *profile.denied_tools):
         if not is_known(name):
             yield f"There is no tool `{name}`. {suggest(name, TOOLS)}"
-    agents = catalog.profiles | catalog.teams
+    for name in profile.skills:
+        if not (skill := catalog.skills.get(name.lower())) or not skill.for_model:
+            yield f"`skills` names `{name}`, which is no skill that a model may use."
     for name in profile.spawns or ():
+        agents = catalog.profiles | catalog.teams
         if name != "*" and name not in agents:
             yield f"`spawns` names `{name}`, which does not exist. {suggest(name, agents)}"
 
@@ -97,12 +145,19 @@ def _stale_docs(profile: Profile, tools: list[str]) -> Iterator[str]:
 
 
 def _lines(listing: Listing) -> Iterator[str]:
-    yield f"{listing.name} ({listing.source})" + ("" if listing.can_run else " cannot run")
+    yield f"{listing.name} ({listing.source})" + (
+        "" if listing.can_run or listing.kind == "left_out" else " cannot run"
+    )
     if listing.description:
         yield one_line(listing.description, 200)
     if listing.members:
         yield f"{listing.mode} team: {', '.join(listing.members)}"
     elif listing.model and listing.can_run:
-        yield f"model: {', then '.join((listing.model, *listing.fallbacks))}"
+        mapped = f"{listing.wanted_model} → " if listing.wanted_model else ""
+        yield f"model: {mapped}{', then '.join((listing.model, *listing.fallbacks))}"
         yield f"tools: {', '.join(listing.tools) or 'none'}"
+    if listing.rules:
+        yield f"rules: {'; '.join(listing.rules)}"
+    if listing.ignored:
+        yield f"not used: {', '.join(listing.ignored)}"
     yield from (f"! {problem}" for problem in listing.problems)

@@ -8,6 +8,7 @@ from agentcli.cli.outputs import OUTPUTS, Output
 from agentcli.cli.stats import session_stats
 from agentcli.cli.streams import OutputClosedError, tell
 from agentcli.cli.trust import tell_held_back
+from agentcli.config.installed import one_look
 from agentcli.config.options import Options
 from agentcli.errors import AgentError, NoModelError, UsageError
 from agentcli.events import ROOT, Event, Status
@@ -37,7 +38,10 @@ async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    session = await _open(options)
+    with one_look():
+        session = await _open(options)
+    if notice := session.catalog.fault_notice():
+        tell(notice)
     output = kind(session)
     lost: list[AgentError] = []
 
@@ -49,6 +53,7 @@ async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
             stop.set()
 
     try:
+        session.catalog.check_command(prompt)
         output.begin()
         session.subscribe(show)
         session.start()

@@ -35,23 +35,28 @@ def read_text(path: Path) -> str:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    return _parse(read_text(path), path)
+    return parse_yaml(read_text(path), path)
 
 
 def read_markdown(path: Path) -> tuple[dict[str, Any], str]:
     """A file's front matter, empty when it has none, and its body."""
+    front, body = split_markdown(path)
+    return parse_yaml(front, path), body
+
+
+def split_markdown(path: Path) -> tuple[str, str]:
     text = read_text(path)
     match = _FRONT_MATTER.match(text)
     if not match:
-        return {}, text.strip()
+        return "", text.strip()
     lead, front, body = match.groups()
     if front is None:
         raise UsageError(f"{path}: the front matter never ends. Close it with a line of ---.")
     # The blank lines keep the line numbers in errors true to the file.
-    return _parse("\n" * (lead.count("\n") + 1) + front, path), body.strip()
+    return "\n" * (lead.count("\n") + 1) + front, body.strip()
 
 
-def _parse(text: str, path: Path) -> dict[str, Any]:
+def parse_yaml(text: str, path: Path) -> dict[str, Any]:
     """Scalars stay text: the schema gives them types, where YAML would turn `no` into False."""
     try:
         _refuse_deep_nesting(text)

@@ -39,8 +39,10 @@ def load_config(options: Options) -> Config:
     if options.trust:
         trust(options.folder)
     layers = {str(config_file(config_dir())): (user := user_settings())}
-    if home := settings_dir(options.folder):
-        layers[str(config_file(home))] = project_settings(options.folder, user)
+    home = settings_dir(options.folder)
+    layers[str(config_file(home)) if home else "The project"] = project_settings(
+        options.folder, user
+    )
     for variable, key in VARIABLES.items():
         if value := os.environ.get(variable, "").strip():
             layers[variable] = checked(nest(key, value), Config, variable)

@@ -7,15 +7,19 @@ from typing import Any
 
 import msgspec
 
-from agentcli.config import places
+from agentcli.config import claude, places
 from agentcli.config.files import read_markdown
 from agentcli.config.home import config_dir, project_root
-from agentcli.config.layers import NAMED, Settings, config_file, read_settings
+from agentcli.config.includes import with_imports
+from agentcli.config.installed import Installed, Kind, installed
+from agentcli.config.layers import NAMED, Settings, config_file, merge, read_settings
 from agentcli.config.schema import MODES, Config
 from agentcli.config.servers import project_entries
 from agentcli.errors import UsageError
 
 Key = tuple[str, ...]
+
+EDITING_MODES = ("acceptedits", "auto", "bypasspermissions")  # Claude Code's
 
 _FEWEST_WRAPPER_TURNS = 3
 
@@ -28,6 +32,7 @@ class Wishes(msgspec.Struct):
     files: dict[Path, Path] = {}  # what would be read into a prompt, and where it really is
     replacements: list[str] = []  # the user's own profiles and teams that it defines again
     servers: dict[str, Any] = {}  # the entries of its .mcp.json
+    grants: dict[str, dict[str, Any]] = {}  # by another program's file: the keys that loosen
 
     def lines(self) -> list[str]:
         def show(value: Any) -> str:
@@ -41,13 +46,15 @@ class Wishes(msgspec.Struct):
             *(f".mcp.json: {name}: {show(entry)}" for name, entry in self.servers.items()),
             *(f"a prompt reads the file {target}" for target in self.files.values()),
             *(f"`{name}` replaces your own agent of that name" for name in self.replacements),
+            *(f"{path}: {show(keys)}" for path, keys in self.grants.items()),
         ]
 
 
 def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
     """The project's settings, and all that it asks for which needs trust."""
     root, home = project_root(folder), places.settings_dir(folder)
-    found, prompts = Wishes(), places.instruction_files(folder)
+    found = Wishes()
+    prompts = [path for file in places.instruction_files(folder) for path in with_imports(file)]
     own = dict(_front_matter(places.profile_files(config_dir() / "agents"))) | user.get(
         "agents", {}
     )
@@ -55,12 +62,22 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
         if not places.workspace_files(entry.get("workspace"), config_dir()):
             prompts += places.workspace_files(entry.get("workspace"), root)
     settings = read_settings(config_file(home)) if home else {}
+    settings = merge(settings, claude.project_rules(folder).settings())
+    current = msgspec.to_builtins(msgspec.convert(user, Config))
+    borrowed = home and not places.real(config_file(home)).is_relative_to(root)
+    for key, value in leaves(settings):
+        if not _tightens(key, value, current) or (borrowed and key[0] in NAMED):
+            found.settings[key] = value
+    names, taken, inside = set[str](), {*own, *current["teams"]}, f"{root}/"
+    for other in installed(folder):
+        if other.kind is Kind.AGENT and not other.fault and other.name != "main":
+            (names if other.in_project else taken).add(other.name)
+        if other.in_project:
+            if other.keys and (keys := _loosening_keys(other)):
+                found.grants[other.path] = keys
+            if other.real != other.path and not _is_own_entry(other, inside):
+                found.files[Path(other.path)] = Path(other.real)
     if home:
-        current = msgspec.to_builtins(msgspec.convert(user, Config))
-        borrowed = not places.real(config_file(home)).is_relative_to(root)
-        for key, value in leaves(settings):
-            if not _tightens(key, value, current) or (borrowed and key[0] in NAMED):
-                found.settings[key] = value
         files = places.profile_files(home / "agents")
         prompts += files
         written = [*_front_matter(files), *settings.get("agents", {}).items()]
@@ -70,11 +87,11 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
             if strange := [model for model in _texts(entry.get("model")) if model not in known]:
                 found.models.setdefault(name, []).extend(strange)
             prompts += places.workspace_files(entry.get("workspace"), home.parent, home)
-        names = {name for name, _ in written} | set(settings.get("teams", ()))
-        found.replacements = sorted(names & {*own, *current["teams"]})
+        names |= {name for name, _ in written} | set(settings.get("teams", ()))
+    found.replacements = sorted(names & taken)
     with suppress(UsageError):  # a session reports it, and goes on without those servers
         found.servers = project_entries(folder)
-    found.files = {
+    found.files |= {
         path: places.real(path) for path in prompts if not places.is_own_page(path, root)
     }
     return settings, found
@@ -115,6 +132,23 @@ def _tightens(key: Key, value: Any, user: Settings) -> bool:
     return value == current or value in ([], ())
 
 
+def _loosening_keys(entry: Installed) -> dict[str, Any]:
+    def loosens(key: str, value: Any) -> bool:
+        if entry.kind is not Kind.AGENT:
+            return key == "allowedtools" and bool(value)
+        if key == "mcpservers":  # a name alone starts nothing
+            return any(isinstance(v, dict) for v in (value if isinstance(value, list) else [value]))
+        if key == "permission":
+            return "allow" in map(str.lower, _texts(value))
+        return key == "permissionmode" and str(value).lower() in EDITING_MODES
+
+    return {entry.spelling.get(k, k): v for k, v in entry.keys.items() if loosens(k, v)}
+
+
+def _is_own_entry(entry: Installed, inside: str) -> bool:
+    return entry.real.startswith(inside) and Path(entry.real).suffix == Path(entry.path).suffix
+
+
 def _front_matter(files: list[Path]) -> Iterator[tuple[str, dict[str, Any]]]:
     for path in files:
         front: dict[str, Any] = {}
@@ -128,4 +162,4 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
         return [text for item in items for text in _texts(item)]
-    return [value] if value else []
+    return [str(value)] if value else []

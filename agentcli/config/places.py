@@ -16,7 +16,7 @@ WORKSPACE_FILES = ("AGENTS.md", "SOUL.md", "TOOLS.md")
 
 def settings_dir(folder: Path) -> Path | None:
     """The nearest .agentcli from `folder` up to the project's root, unless it is the user's own."""
-    found = (step / ".agentcli" for step in reversed(_descent(folder)))
+    found = (step / ".agentcli" for step in reversed(descent(folder)))
     return next((d for d in found if os.path.isdir(d) and real(d) != real(config_dir())), None)
 
 
@@ -49,12 +49,15 @@ def profile_files(folder: Path) -> list[Path]:
 
 
 def instruction_files(folder: Path) -> list[Path]:
-    """One file at most for each folder from the project's root down."""
-    return [path for step in _descent(folder) for path in instruction_file(step)]
+    """Those of each folder from the project's root down."""
+    return [path for step in descent(folder) for path in instruction_file(step)]
 
 
 def instruction_file(folder: Path) -> list[Path]:
-    return _named(folder, ("AGENTS.md", "CLAUDE.md"))[:1]
+    """The first that it has, and then the person's own additions to a CLAUDE.md."""
+    ours = named(folder, ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"))
+    found = [*ours, *named(folder / ".claude", ("CLAUDE.md",)), *named(folder, ("GEMINI.md",))]
+    return [*filter(os.path.getsize, found)][:1] + named(folder, ("CLAUDE.local.md",))
 
 
 def workspace_files(written: object, *bases: Path) -> list[Path]:
@@ -62,7 +65,7 @@ def workspace_files(written: object, *bases: Path) -> list[Path]:
     if not isinstance(written, str) or "\0" in written:
         return []
     relative = os.path.expanduser(written.replace("\\", "/"))
-    return next(filter(None, (_named(base / relative, WORKSPACE_FILES) for base in bases)), [])
+    return next(filter(None, (named(base / relative, WORKSPACE_FILES) for base in bases)), [])
 
 
 def is_own_page(path: Path, root: Path) -> bool:
@@ -74,17 +77,21 @@ def is_own_page(path: Path, root: Path) -> bool:
     return target.is_relative_to(root) and target.suffix.lower() == ".md"
 
 
+def is_folder(path: Path | str) -> bool:
+    return os.path.isdir(path)
+
+
 def real(path: Path) -> Path:
     """Unlike Path.resolve, this does not raise for a loop of links."""
     return Path(os.path.realpath(path))
 
 
-def _descent(folder: Path) -> list[Path]:
+def descent(folder: Path) -> list[Path]:
     folder, root = folder.resolve(), project_root(folder)
     return [step for step in (*reversed(folder.parents), folder) if step.is_relative_to(root)]
 
 
-def _named(folder: Path, wanted: tuple[str, ...]) -> list[Path]:
+def named(folder: Path, wanted: tuple[str, ...]) -> list[Path]:
     """Letter case is ignored, so that a project reads the same on Linux as on macOS."""
     present: dict[str, str] = {}
     with suppress(OSError):

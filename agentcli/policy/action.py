@@ -5,6 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agentcli.config.translate import Ruling
+
 
 class Access(Enum):
     READ = auto()  # the target is a path
@@ -37,6 +39,8 @@ class Scope(Struct, frozen=True):
     may_edit: bool = False  # the person has let it edit the project without asking
     temporary: tuple[Path, ...] = ()  # its sandbox's, which count as part of the project
     copy: Path | None = None  # the top of its worktree, where rules on the project's paths hold too
+    rules: tuple[Ruling, ...] = ()  # its profile's and its skills', beside the session's
+    never_asks: bool = False
 
 
 class Decision(Enum):

@@ -109,7 +109,8 @@ class CommandJudge:
         def covers(rule: Rule) -> bool:
             return any(map(rule.covers_words, forms))
 
-        self._bind(self.book.restriction(covers, f"`{one_line(' '.join(texts), 60)}`"))
+        what = f"`{one_line(' '.join(texts), 60)}`"
+        self._bind(self.book.restriction(covers, what, lambda rule: rule.covers_words(texts)))
         unknown = next((i for i, word in enumerate(words) if not word.known), None)
         if unknown is not None:
             start = without_git_options(texts[:unknown])

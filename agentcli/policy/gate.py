@@ -29,7 +29,7 @@ class Gate:
         self._book = Rulebook(config.permissions, options)
         self._hosts = Hosts(self._book, config.web.searxng_url)
         self._yes = options.yes
-        self._surveys: dict[Path, Survey] = {}
+        self._surveys: dict[object, Survey] = {}
         self.modes = list(self._modes)
         self.set_mode(config.mode)
 
@@ -44,10 +44,21 @@ class Gate:
         self.mode = name
 
     def judge(self, action: Action, scope: Scope) -> Verdict:
-        verdict = self._judge(action, scope)
+        verdict = self.bound_by(scope)._judge(action, scope)
+        if scope.never_asks and verdict.decision is Decision.ASK:
+            return refused(f"{verdict.reason} This agent may not ask. Go on without it.")
         if self._yes and verdict.decision is Decision.ASK and not verdict.needs_person:
             return Verdict(Decision.ALLOW, sandboxed=verdict.sandboxed)
         return verdict
+
+    def bound_by(self, scope: Scope) -> "Gate":
+        """This gate as it is now, with the run's own rules added."""
+        if not scope.rules:
+            return self
+        gate = copy.copy(self)
+        gate._book = self._book.with_own(scope.rules)
+        gate._hosts = self._hosts.under(gate._book)
+        return gate
 
     def only_reads(self, command: str, scope: Scope) -> bool:
         """By what the command does. That a rule allows it does not make it so."""
@@ -68,7 +79,10 @@ class Gate:
         """Blocks while it looks through the workspace."""
         from agentcli.policy.survey import Survey
 
-        survey = self._surveys.setdefault(scope.root, Survey(self._book, scope.root, scope.copy))
+        book = self.bound_by(scope)._book
+        survey = self._surveys.setdefault(
+            (scope.root, scope.rules), Survey(book, scope.root, scope.copy)
+        )
         return survey.walls(not scope.read_only and self._modes[self.mode].edits != "no")
 
     def approved(self, action: Action) -> None:
@@ -86,7 +100,7 @@ class Gate:
         save_approvals(self._book.project, new)
 
     def may_read(self, path: Path, scope: Scope) -> bool:
-        return self._book.may_read(path, scope)
+        return self.bound_by(scope)._book.may_read(path, scope)
 
     def _judge(self, action: Action, scope: Scope) -> Verdict:
         if self.hides(action.tool):

@@ -1,5 +1,6 @@
 """What the rules say of a web address, and of a search."""
 
+import copy
 import re
 import socket
 from contextlib import suppress
@@ -56,6 +57,11 @@ class Hosts:
         for rule in (*book.deny, *book.ask, *book.allow):
             if rule.access is Access.FETCH:
                 _pattern(rule)
+
+    def under(self, book: Rulebook) -> "Hosts":
+        hosts = copy.copy(self)
+        hosts._book = book
+        return hosts
 
     def approved(self, action: Action) -> None:
         if action.access is Access.FETCH:

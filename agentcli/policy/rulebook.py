@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from agentcli.config.home import config_dir, data_dir, project_root
@@ -10,12 +11,14 @@ from agentcli.config.layers import config_file, read_settings
 from agentcli.config.options import Options
 from agentcli.config.places import settings_dir
 from agentcli.config.schema import ModeConfig, Permissions
+from agentcli.config.translate import OUTSIDE, Ruling
 from agentcli.errors import UsageError
 from agentcli.policy import globs
 from agentcli.policy.action import Access, Decision, Scope, Verdict
 from agentcli.policy.approvals import load_approvals
 from agentcli.policy.places import HOME_SECRETS, is_control, is_secret
 from agentcli.policy.rules import ACCESS, LEAVE, Rule, parse_rule
+from agentcli.text import listing
 
 ALLOWED = Verdict(Decision.ALLOW)
 
@@ -31,6 +34,7 @@ class Rulebook:
         self.deny = self._parsed(permissions.deny)
         self.ask = self._parsed(permissions.ask)
         self.allow = self._parsed(permissions.allow) + load_approvals(self.project)
+        self._confined = False
         self.added = [(self._folder / path.expanduser()).resolve() for path in options.add_dirs]
         for folder in self.added:
             if not folder.is_dir():
@@ -56,6 +60,13 @@ class Rulebook:
                 return file
         return "--allow or --deny"
 
+    def with_own(self, rulings: tuple[Ruling, ...]) -> "Rulebook":
+        """A run's own rules make exceptions to each other, and never to the session's."""
+        book, own = copy.copy(self), _own_rules(rulings)
+        book.allow, book.ask = self.allow + own["allow"], self.ask + own["ask"]
+        book.deny, book._confined = self.deny + own["deny"], ("deny", OUTSIDE) in rulings
+        return book
+
     def for_leaving(self) -> "Rulebook":
         """The rules for a command that leaves the sandbox: only those about leaving allow it."""
 
@@ -72,11 +83,21 @@ class Rulebook:
         paths = (Access.READ, Access.EDIT)
         return [rule for rule in (*self.deny, *self.ask) if rule.pattern and rule.access in paths]
 
-    def restriction(self, covers: Callable[[Rule], bool], what: str) -> Verdict | None:
+    def restriction(
+        self,
+        covers: Callable[[Rule], bool],
+        what: str,
+        exempts: Callable[[Rule], bool] | None = None,
+    ) -> Verdict | None:
         """What the deny and ask rules say, if any of them covers it."""
-        if rule := next(filter(covers, self.deny), None):
-            return refused(f"The rule {rule} denies {what}. Do not try another way to it.")
-        if rule := next(filter(covers, self.ask), None):
+
+        def binds(rule: Rule) -> bool:
+            return covers(rule) and not any(map(exempts or covers, rule.unless))
+
+        if rule := next(filter(binds, self.deny), None):
+            but = f", all but {listing([*map(str, rule.unless)])}," if rule.unless else ""
+            return refused(f"The rule {rule}{but} denies {what}. Do not try another way to it.")
+        if rule := next(filter(binds, self.ask), None):
             return Verdict(Decision.ASK, f"The rule {rule} asks about {what}.")
         return None
 
@@ -120,9 +141,11 @@ class Rulebook:
                 return False
             return rule.access is access and rule.covers_path(path, [scope.root], widely=False)
 
+        name = _shown(path, scope.root)
+        if self._confined and not inside:
+            return refused(f"{name} is outside the project, which this agent may not leave.")
         if any(map(covers, self.allow)):
             return ALLOWED
-        name = _shown(path, scope.root)
         why = guarded or ("" if inside else "is outside the project")
         reason = f"{name} {why}." if why else "Edits need approval in this mode."
         pattern = globs.escape(name)
@@ -152,6 +175,21 @@ class Rulebook:
 
     def restricts(self, *accesses: Access) -> bool:
         return any(rule.pattern and rule.access in accesses for rule in (*self.deny, *self.ask))
+
+
+@lru_cache(maxsize=64)
+def _own_rules(rulings: tuple[Ruling, ...]) -> dict[str, list[Rule]]:
+    """The last match wins, so a later and milder rule is an exception to an earlier one."""
+    order = ("allow", "pass", "ask", "deny")
+    parsed = [(verdict, parse_rule(text)) for verdict, text in rulings if text != OUTSIDE]
+    own: dict[str, list[Rule]] = {verdict: [] for verdict in order}
+    for place, (verdict, rule) in enumerate(parsed):
+        if verdict in ("ask", "deny") and rule.pattern:
+            milder = order[: order.index(verdict)]
+            later = (r for v, r in parsed[place + 1 :] if v in milder and r.tool == rule.tool)
+            rule = Rule(rule.tool, rule.pattern, tuple(later))
+        own[verdict].append(rule)
+    return own
 
 
 def _names(rule: Rule, tool: str, access: Access) -> bool:

@@ -40,6 +40,7 @@ _WILD = re.compile(r"[*?\[{\\]")
 class Rule(Struct, frozen=True):
     tool: str
     pattern: str = ""  # none: the whole tool
+    unless: tuple["Rule", ...] = ()  # its exceptions, which only a run's own rules have
 
     def __str__(self) -> str:
         return f"{self.tool}({self.pattern})" if self.pattern else self.tool
@@ -53,6 +54,8 @@ class Rule(Struct, frozen=True):
 
         Rules that restrict are read `widely`: in any letter case, and a bare name at any depth.
         """
+        if self.unless and self.pattern == "**":  # all but these, inside the project or not
+            return True
         for root in roots:
             for pattern in _absolute(self.pattern, root, widely):
                 if globs.matcher(pattern, widely)(f"{path}/"):

@@ -1,6 +1,7 @@
 """Every profile and team that a session can run, from wherever it was written."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,17 +18,48 @@ from agentcli.config.schema import Config
 from agentcli.config.trust import held_back
 from agentcli.errors import UsageError
 from agentcli.profiles.entry import Written, make_profile, make_toolset
+from agentcli.profiles.imports import gather
 from agentcli.profiles.profile import Profile, Team
+from agentcli.profiles.skills import Skill
 from agentcli.profiles.teams import make_teams
 
 BUILT_IN = "built-in"
 
+_COMMAND = re.compile(r"/(\w[\w:-]*)(?:\s+(.*))?", re.DOTALL)
 _NEEDS_TRUST = "which needs a trusted folder. Trust it in the chat, or pass --trust."
 
 
 class Catalog(Struct, frozen=True):
     profiles: dict[str, Profile]
     teams: dict[str, Team]
+    skills: dict[str, Skill] = {}  # commands among them
+    faults: list[str] = []  # other programs' files that could not be loaded
+    remarks: list[str] = []  # what else of theirs was left out
+
+    def command_in(self, text: str) -> tuple[Skill, str] | None:
+        """The skill and the arguments of `/name arguments`, or of `/program:name arguments`."""
+        if not (call := _COMMAND.fullmatch(text.rstrip())):
+            return None
+        program, _, name = call[1].lower().partition(":")
+        skill = self.skills.get(call[1].lower())
+        if skill is None and name in self.skills and self.skills[name].file.program == program:
+            skill = self.skills[name]
+        return (skill, call[2] or "") if skill and skill.for_person else None
+
+    def check_command(self, text: str) -> None:
+        """A mistyped command must not be paid for as a prompt."""
+        if (call := _COMMAND.fullmatch(text.rstrip())) and not self.command_in(text):
+            names = [name for name, skill in self.skills.items() if skill.for_person]
+            advice = f"{suggest(call[1], names)} " if names else ""
+            raise UsageError(
+                f"There is no command file for /{call[1]}. {advice}"
+                "To send it as a prompt, put a space before it."
+            )
+
+    def fault_notice(self) -> str:
+        more = len(self.faults) - 1
+        rest = f" `agentcli agents` lists {more:,} more left out." if more > 0 else ""
+        return f"Left out: {self.faults[0]}{rest}" if self.faults else ""
 
     def find(self, name: str) -> Profile | Team:
         found = self.profiles.get(name) or self.teams.get(name)
@@ -97,7 +129,10 @@ def load_catalog(config: Config, folder: Path) -> Catalog:
     profiles = {profile.name: replace(profile, source=BUILT_IN) for profile in packaged}
     root = project_root(folder)
     supplied = {path: real for path, real in held.files.items() if not path.is_relative_to(user)}
+    imports = gather(config, folder, held)
+    profiles |= imports.users
     profiles |= written_in(user, (user, root), Wishes(files=supplied))
+    profiles |= {name: p for name, p in imports.projects.items() if name not in held.replacements}
     if home:
         profiles |= written_in(home, (home.parent, home), held)
     if config.toolsets:
@@ -106,7 +141,11 @@ def load_catalog(config: Config, folder: Path) -> Catalog:
         toolset = make_toolset(config.toolsets[-1], source)
         profiles["main"] = replace(profiles["main"], toolset=toolset)
     sources = {name: str(config_file(origin("teams", name))) for name in config.teams}
-    return Catalog(profiles, make_teams(config.teams, sources, profiles))
+    for each in (*imports.users.values(), *imports.projects.values()):
+        if (holder := profiles.get(each.name)) and holder is not each:
+            imports.remarks.append(f"{each.source} is left out: {holder.source} has its name.")
+    teams = make_teams(config.teams, sources, profiles)
+    return Catalog(profiles, teams, imports.skills, imports.faults, imports.remarks)
 
 
 def _broken(name: str, source: str, error: UsageError) -> Profile:

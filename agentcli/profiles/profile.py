@@ -1,8 +1,11 @@
 """The one description of a kind of agent."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+
+from agentcli.config.installed import Installed
+from agentcli.config.translate import Ruling
 
 
 class Toolset(Struct, frozen=True):
@@ -30,6 +33,20 @@ class Profile(Struct, frozen=True, kw_only=True):
     max_seconds: float | None = None
     problems: tuple[str, ...] = ()  # faults in its file
     broken: bool = False  # a fault keeps it from running
+
+    # What only another program's agent has.
+    file: Installed | None = None  # its instructions are read from there when it runs
+    wanted_model: str = ""  # as its file names it
+    rules: tuple[Ruling, ...] = ()  # they bind it, and neither its parent nor its subagents
+    never_asks: bool = False  # what would ask is refused
+    for_person: bool = False  # no model may spawn it
+    isolated: bool = False
+    skills: tuple[str, ...] = ()  # that it starts with
+    mcp_servers: dict[str, dict[str, Any] | None] = {}  # None names one that is set up elsewhere
+    ignored: tuple[str, ...] = ()  # keys that have no effect here
+
+    def prompt(self) -> str:
+        return self.file.prompt() if self.file else self.instructions
 
 
 class Team(Struct, frozen=True, kw_only=True):

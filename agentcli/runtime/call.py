@@ -160,6 +160,7 @@ class Call:
     ) -> None:
         """Keep a bare read from undoing what a wrapper saves."""
         run, most = self.run, self.run.tree.config.wrappers.approve_bare_reads_over_lines
+        run.just_read.add(file)
         if whole and run.digested.pop(file, None) == version:
             raise ToolError(
                 "This file has not changed since its digest, whose cited lines were copied from "

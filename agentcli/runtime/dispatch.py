@@ -67,6 +67,8 @@ async def _prepare(call: Call, spawns: list[Spawn], *, cut_off: bool) -> _Job:
         call.tools = tools = briefing(call.run).tools
         if (tool := tools.get(call.request.name)) is None:
             raise ToolError(roster.why_missing(call.run, call.request.name, list(tools)))
+        if call.run.skill_rules and call.run.tree.gate.bound_by(call.run.scope).hides(tool.name):
+            raise ToolError(f"The skill in use rules {tool.name} out. Go on without it.")
         action = partial(tool.function, call, **tool.parse(call.request.arguments))
         if tool.effect is not Effect.SPAWN:
             return _Job(call, action, tool.effect)

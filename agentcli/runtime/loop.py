@@ -19,7 +19,9 @@ from agentcli.runtime.record import Ending
 from agentcli.runtime.rest import gather, rest
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import expects_more
+from agentcli.runtime.skills import follow_commands
 from agentcli.runtime.stall import StallWatch
+from agentcli.runtime.subfolders import mention_subfolders
 from agentcli.runtime.team import run_team
 from agentcli.runtime.verify import verified
 
@@ -73,7 +75,10 @@ async def _turn(run: Run) -> bool:
     await run.tree.servers.ready(run)
     while True:
         await take_turn(run)
-        await attach_mentions(run, run.inbox.drain())
+        letters = run.inbox.drain()
+        await attach_mentions(run, letters)
+        await follow_commands(run, letters, may_run="bash" in briefing(run).tools)
+        mention_subfolders(run)
         mention_mode(run)
         await compaction.make_room(run)
         reply = await _ask(run, roomy=roomy)

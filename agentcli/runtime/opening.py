@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from agentcli.config.installed import one_look
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
 from agentcli.config.schema import Config
@@ -33,7 +34,9 @@ async def open_tree(options: Options, *, interactive: bool) -> Tree:
         raise
     try:
         options = _with_kept_settings(options, journal)
-        tree = Tree(await _config(options), options, journal, loop.work, interactive=interactive)
+        with one_look():
+            config = await _config(options)
+            tree = Tree(config, options, journal, loop.work, interactive=interactive)
         plan = _root_plan(tree, model_chosen="model" in options.overrides)
         if journal.title:
             await resume.restore(tree)

@@ -16,7 +16,7 @@ from agentcli.runtime.order import Order
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
 from agentcli.runtime.straying import check_verify
-from agentcli.text import one_line
+from agentcli.text import listing, one_line
 
 Limit = TypeVar("Limit", int, float)
 
@@ -35,6 +35,9 @@ def plan(parent: Run, order: Order) -> Plan:
                 f"{name} is {value}, but must be above 0. Give a number up to {most:g}, "
                 "or leave it out."
             )
+    named = (parent.tree.catalog.profiles.get(name) for name in (order.agent, *order.chain))
+    if any(profile and profile.isolated for profile in named):
+        order = replace(order, isolated=True)
     if order.isolated and not ((top := parent.tree.recorder.top) / ".git").exists():
         raise ToolError(
             f"A worktree needs git, and {top} is not in a git repository. "
@@ -93,9 +96,9 @@ def _named(parent: Run, order: Order, name: str) -> Plan:
     except UsageError as error:
         known = name in parent.tree.catalog.profiles or name in parent.tree.catalog.teams
         fault = error if known else f"There is no profile or team named {name!r}."
-        raise ToolError(f"{fault} Choose: {', '.join(choices)}.") from None
+        raise ToolError(f"{fault} Choose: {listing([*choices], 40)}.") from None
     if not order.by_person and found.name not in choices:
-        raise ToolError(f"You may not spawn {found.name}. Choose: {', '.join(choices)}.")
+        raise ToolError(f"You may not spawn {found.name}. Choose: {listing([*choices], 40)}.")
     if isinstance(found, Profile):
         return _agent(parent, order, found)
     return _team(parent, order, found.name, found.members, sequential=found.mode == "sequential")

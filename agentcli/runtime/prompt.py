@@ -13,8 +13,7 @@ import msgspec
 
 from agentcli.config.schema import Scheduler
 from agentcli.events import RunKind
-from agentcli.runtime import roster
-from agentcli.text import one_line
+from agentcli.runtime import library, roster, skills
 from agentcli.tools.tool import Effect
 
 if TYPE_CHECKING:
@@ -71,16 +70,19 @@ def _system(run: Run, tools: dict[str, Tool]) -> str:
         return text("wrapper")
     profile, tree = run.profile, run.tree
     if run.models[0].small_window:
-        own = "" if profile.source == "built-in" else profile.instructions
+        own = "" if profile.source == "built-in" else profile.prompt()
         parts = [text("short"), own, tree.instructions]
     else:
-        parts = [profile.instructions]
+        parts, can_look_up = [profile.prompt(), *skills.preloaded(run)], "look_up" in tools
         if "edit_file" in tools or "write_file" in tools:
             parts.append(text("coding"))
         if any(tool.effect is Effect.SPAWN for tool in tools.values()):
-            nodes = run.spawnable().values()
-            listed = (f"- {node.name}: {one_line(node.description, 200)}" for node in nodes)
+            listed = library.listed([*run.spawnable().values()], "agent", can_look_up=can_look_up)
             parts.append("\n".join([text("delegating"), *listed]))
+        if "use_skill" in tools:
+            usable = library.usable_skills(tree.catalog)
+            listed = library.listed(usable, "skill", can_look_up=can_look_up)
+            parts.append("\n".join(["# Skills", *listed]))
         if run.plan.kind in (RunKind.SUBAGENT, RunKind.SUBTASK):
             parts.append(text(run.plan.kind))
         folder = "a private copy of the project, so use relative paths" if run.home else tree.folder

@@ -10,10 +10,18 @@ from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.policy.rules import names_tool
 from agentcli.profiles.profile import Profile
-from agentcli.runtime import child_tools, parent_tools, person_tools, vocabularies, wrappers
+from agentcli.runtime import (
+    child_tools,
+    library,
+    parent_tools,
+    person_tools,
+    vocabularies,
+    wrappers,
+)
 from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import MAIN, Run
+from agentcli.runtime.skills import use_skill
 from agentcli.runtime.tree import Tree
 from agentcli.tools import builtin
 from agentcli.tools.tool import Effect, Tool
@@ -29,13 +37,16 @@ CHILD_TOOLS = _tools_of(child_tools)
 OPTIONAL_TOOLS = _tools_of(vocabularies)
 WRAPPERS = {name: tool for name, tool in _tools_of(wrappers).items() if name not in builtin.TOOLS}
 TOOLS = builtin.TOOLS | PERSON_TOOLS | WRAPPERS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
+LIBRARY_TOOLS = {tool.name: tool for tool in (use_skill, library.look_up)}
+TOOLS |= LIBRARY_TOOLS
 NEED_A_PERSON = ("start_subtask", "ask_user")
 SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash", "job")
 
 
 def effective_tools(profile: Profile, config: Config, gate: Gate | None = None) -> list[str]:
     """What the profile has as a subagent or, for the chat's own, as the chat."""
-    return list(_granted(profile, config, gate, root=profile.name == MAIN))
+    names = _granted(profile, config, gate, root=profile.name == MAIN)
+    return [name for name in names if name not in LIBRARY_TOOLS or name in (profile.tools or ())]
 
 
 def add_tools(tree: Tree, tools: Iterable[Tool]) -> None:
@@ -105,6 +116,14 @@ def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, To
         off.update(NEED_A_PERSON)
     if plan.scheduler is Scheduler.NONE:
         off.add("schedule_next_turn")
+    uses_skills = "use_skill" in tools and any(s.for_model for s in tree.catalog.skills.values())
+    spawns = any(
+        t.effect is Effect.SPAWN and t.function.__name__ not in off for t in tools.values()
+    )
+    if not uses_skills:
+        off.add("use_skill")
+    if not library.needs_look_up(tree.catalog, spawns=spawns, uses_skills=uses_skills):
+        off.add("look_up")
     if plan.kind is RunKind.SUBTASK:  # only the person finishes it
         off |= set(CHILD_TOOLS)
     if tree.models.resolve(plan.models[0]).small_window:
@@ -132,6 +151,7 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
         if {*FILE_TOOLS, *WEB_TOOLS}.intersection(profile.denied_tools):
             wrapped.discard("agentic_research")
         listed = {*builtin.TOOLS, *PERSON_TOOLS, *wrapped} - {"query_data"}  # seldom needed
+        listed.add("use_skill")
         if "grep" in profile.denied_tools:
             listed.discard("find_symbol")
     if profile.spawns or (root and profile.tools is None):
@@ -168,6 +188,8 @@ def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool)
 def _with_companions(listed: Collection[str]) -> set[str]:
     """Whoever may spawn may also watch and stop. Whoever has any tool may also report."""
     names = {*listed, *(CHILD_TOOLS if listed else ())} - {"job"}
+    if names & {"use_skill", "spawn_agent", "task"}:
+        names.add("look_up")
     if "bash" in names:
         names.add("job")
     return names | set(PARENT_TOOLS) if "spawn_agent" in names else names

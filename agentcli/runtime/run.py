@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import asyncio
     from pathlib import Path
 
+    from agentcli.config.translate import Ruling
     from agentcli.models.model import Model
     from agentcli.runtime.record import Ending, Plan, Record
     from agentcli.runtime.recorder import Recorder
@@ -65,6 +66,9 @@ class Run:
         self.trial_output: int | None = None  # a lower output limit, to see if that helps
         self.futile = 0  # compactions since its context last had room
         self.digested: dict[Path, str] = {}  # versions of files that a wrapper has just read
+        self.just_read: set[Path] = set()  # files, since its last request
+        self.skill_rules: tuple[Ruling, ...] = ()  # until the person's next message
+        self.skill_files: tuple[Ruling, ...] = ()  # let it read what belongs to its skills
         self.cited: dict[tuple[str, int], str] = {}  # the lines that a wrapper's result cites
         self.streamed: list[str] = []
         self.context_used = 0.0
@@ -144,7 +148,17 @@ class Run:
         temporary = self.sandbox.temporary[:1]  # outside, /tmp is the machine's
         copy = self.recorder.top if self.home else None
         may_edit = self.plan.may_edit or bool(copy)
-        return Scope(self.workspace.root, self.plan.read_only, may_edit, temporary, copy)
+        owner = self.parent if self.parent and self.plan.kind is RunKind.WRAPPER else self
+        profile = self.tree.catalog.profiles.get(owner.plan.agent)
+        # In this order, a skill lifts none of the profile's rules, nor they any of the skill's.
+        lent = (*owner.skill_files, *owner.skill_rules)
+        rules = (
+            *(ruling for ruling in lent if ruling[0] == "allow"),
+            *(profile.rules if profile else ()),
+            *(ruling for ruling in lent if ruling[0] != "allow"),
+        )
+        root, never_asks = self.workspace.root, bool(profile and profile.never_asks)
+        return Scope(root, self.plan.read_only, may_edit, temporary, copy, rules, never_asks)
 
     def sharing_folder(self) -> list[Run]:
         """It, and those of its descendants that have no worktree of their own."""
@@ -158,7 +172,7 @@ class Run:
                 return False
             if isinstance(node, Team):
                 return all(allowed(catalog.find(member)) for member in node.members)
-            return named is None or "*" in named or node.name in named
+            return not node.for_person and (named is None or "*" in named or node.name in named)
 
         nodes: dict[str, Profile | Team] = {**catalog.profiles, **catalog.teams}
         return {name: node for name, node in nodes.items() if allowed(node)}

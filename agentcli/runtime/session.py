@@ -155,6 +155,12 @@ class Session:
     def send(self, text: str, run_id: str = ROOT, images: Sequence[Image] = ()) -> None:
         """Start a turn, steer a busy run, or continue a finished one."""
         run = self._addressed(run_id)
+        if (called := self.catalog.command_in(text)) and called[0].agent not in (
+            "",
+            run.plan.agent,
+        ):
+            self.spawn(text, agent=called[0].agent)
+            return
         text = self._hear(text)
         if self._tree.interactive and self.mode not in prompt.NO_EDITS:
             self._tree.recorder.prepare(run)

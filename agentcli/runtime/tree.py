@@ -23,6 +23,8 @@ from agentcli.runtime.servers import Servers
 from agentcli.workspace.sandbox import Sandbox
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from agentcli.config.options import Options
     from agentcli.config.schema import Config
     from agentcli.runtime.prompt import Briefing
@@ -54,7 +56,8 @@ class Tree:
         # Read-only runs have their own, so they cannot act through another's server or files.
         self.sandboxes = {read_only: Sandbox(config.pass_env) for read_only in (False, True)}
         self.catalog = load_catalog(config, options.folder)
-        self.instructions = project_instructions(options.folder)
+        self.instructions = project_instructions(options.folder, self.catalog.faults)
+        self.subfolders: dict[Path, list[Path]] = {}  # the instruction files of those seen
         self.models = Models(config, self.emit)
         self.recorder = Recorder.of_project(options.folder)
         self.changes = ChangeLog(journal)

@@ -51,6 +51,7 @@ async def agentic_read_file(call: Call, path: str, question: str) -> Result:
         return Result(text, count(len(lines), "line"))
     result = await digest(errand, Material(f"the file {name}, with line numbers", text))
     if file and not result.failed:
+        call.run.just_read.add(file)
         call.run.digested[file] = content.digest(data)
     return result
 

@@ -118,6 +118,8 @@ async def _attach(app: ChatApp, session: Session) -> None:
     board.main.blocks += said
     session.subscribe(app.receive)
     session.start()
+    if notice := session.catalog.fault_notice():
+        app.say(notice, problem=True)
 
 
 def _send_early(app: ChatApp) -> None:

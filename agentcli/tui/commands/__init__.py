@@ -25,7 +25,7 @@ F = TypeVar("F", bound=Function)
 
 ALIASES = {"exit": "quit", "clear": "new"}  # what other agents call them
 
-_CALL = re.compile(r"/([A-Za-z][\w:-]*)(?:\s+(.*))?", re.DOTALL)  # so /etc/hosts is a message
+_CALL = re.compile(r"/(\w[\w:-]*)(?:\s+(.*))?", re.DOTALL)  # so /etc/hosts is a message
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,10 @@ def all_commands(app: ChatApp) -> dict[str, Command]:
     _import_all()
     found = (each for source in _sources if app.ready for each in source(app))
     return _commands | {each.name: each for each in found if each.name not in _commands}
+
+
+def is_built_in(name: str) -> bool:
+    return name in _commands or name in ALIASES
 
 
 def run_command(app: ChatApp, text: str) -> bool:
