@@ -22,7 +22,7 @@ def settings_dir(folder: Path) -> Path | None:
 
 def mcp_file(folder: Path) -> Path | None:
     """The nearest .mcp.json from `folder` up to the project's root."""
-    return next(filter(os.path.lexists, (s / ".mcp.json" for s in _descent(folder)[::-1])), None)
+    return next(filter(os.path.lexists, (s / ".mcp.json" for s in descent(folder)[::-1])), None)
 
 
 def profile_files(folder: Path) -> list[Path]:

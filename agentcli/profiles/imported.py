@@ -65,6 +65,8 @@ def import_agent(entry: Installed, setting: Setting, *, trusted: bool) -> Profil
         raise UsageError(f"{entry.path}: {str(error).rstrip('.')}.") from None
     if not trusted:
         problems.append(f"What it pre-approves or starts {NEEDS_TRUST}")
+    for name in (name for name, definition in servers.items() if definition):
+        problems.append(f"Its own MCP server `{name}` is not started. Add it to .mcp.json.")
     used = f"model mcpservers {_USED[entry.program]}".split()
     wanted = str(keys.get("model") or "inherit").strip()
     return Profile(
