@@ -86,7 +86,11 @@ async def _read(response: "aiohttp.ClientResponse", receive: Receive) -> None:
         receive(sse.events(whole.splitlines()) or [sse.parse(whole)])
         return
     receive([])
-    await sse.read_events(response.content.iter_any(), receive)
+    await sse.read_events(
+        response.content.iter_any(),
+        receive,
+        lambda: response.connection.transport if response.connection else None,
+    )
 
 
 async def _start_of(response: "aiohttp.ClientResponse", limit: int) -> bytes:

@@ -1,29 +1,51 @@
 """Server-sent events whose data is JSON, passed on in the batches in which they arrive."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterable
+import time
+from collections.abc import AsyncIterable, Callable
 
 import msgspec
 
 from agentcli.models.route import BROKEN, DONE, UNUSABLE, Json, Receive, RouteError
 
 MAX_EVENT_BYTES = 32 * 2**20
+LONG_SECONDS = 1  # into a reply, from when it is read in sips
+SIP_SECONDS = 0.04
 _decode = msgspec.json.Decoder(Json).decode
 
 
-async def read_events(stream: AsyncIterable[bytes], receive: Receive) -> None:
+async def read_events(
+    stream: AsyncIterable[bytes],
+    receive: Receive,
+    transport: Callable[[], asyncio.ReadTransport | None] = lambda: None,
+) -> None:
     """Comments are not passed on, so a server that only keeps the line alive counts as silent."""
-    pending = bytearray()
+    pending, long_from = bytearray(), time.monotonic() + LONG_SECONDS
     async for data in stream:
         pending += data
         if b"\n" in data:
             *lines, pending = pending.split(b"\n")
             if found := events(lines):
                 receive(found)
+                if time.monotonic() > long_from and found[-1] != DONE:
+                    await _let_pile_up(transport())
         elif len(pending) > MAX_EVENT_BYTES:
             raise RouteError(UNUSABLE, "The server sent an event over 32 MB: check base_url.")
     if pending.endswith((b"}", b"]")):
         receive(events([pending]))
+
+
+async def _let_pile_up(transport: asyncio.ReadTransport | None) -> None:
+    """Waking for each chunk is most of what a long reply costs, and the screen cannot show each."""
+    paused = transport if transport and transport.is_reading() else None
+    if paused:
+        paused.pause_reading()
+    try:
+        await asyncio.sleep(SIP_SECONDS)
+    finally:
+        if paused and not paused.is_closing():
+            paused.resume_reading()
 
 
 def events(lines: list[bytes] | list[bytearray]) -> list[Json]:
