@@ -5,7 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from agentcli.models.attempt import attempt
 from agentcli.models.direct import Direct
 from agentcli.models.failures import Cause, cause_of, explain
 from agentcli.models.model import Caller, Model, Reply, Request
+from agentcli.models.ollama import Ollama, about_window
 from agentcli.models.providers import BY_NAME
 from agentcli.models.resolve import resolve
 from agentcli.models.retries import Candidate, Endpoint, Patience, Retries
@@ -37,6 +38,8 @@ class Models:
         self._patience = patience or Patience()
         self._main = config.model or ("main" if "main" in config.models else None)
         self._resolved: dict[str, Model] = {}
+        self._efforts: dict[str, str | None] = {}
+        self._windows: dict[str, int] = {}  # as servers gave them
         self._quirks: dict[str, quirks.Quirk] = {}
         self._slots: dict[str, asyncio.Semaphore] = {}
         self._routes: dict[str, Route] = {}
@@ -72,8 +75,8 @@ class Models:
         self._main = self.resolve(name).name
 
     def set_effort(self, name: str, level: str | None) -> None:
-        given = replace(self._config.models.get(name) or ModelConfig(name), reasoning_effort=level)
-        self._resolved[name] = resolve(name, replace(self._config, models={name: given}))
+        self._efforts[name] = level
+        self._resolved.pop(name, None)
 
     def names(self) -> list[str]:
         return list(self._config.models)
@@ -87,6 +90,22 @@ class Models:
                 model = self.resolve(name)
                 self._key(model)
                 self._route(model).warm()
+
+    async def measure(
+        self, name: str, waiting: Callable[[str], AbstractAsyncContextManager[None]]
+    ) -> None:
+        """Learn the window from the server, where it is the server that decides."""
+        model = self.resolve(name)
+        if model.name in self._windows or not isinstance(route := self._route(model), Ollama):
+            return
+        with suppress(RouteError):  # a key that is amiss is reported by the call
+            async with waiting(f"loading {model.name}"):
+                window = await route.window(model, self._key(model))
+            if window and model.name not in self._windows:
+                self._windows[model.name] = window
+                del self._resolved[model.name]
+                if text := about_window(self._named(model.name)):
+                    self._announce(Announced(text))
 
     async def complete(self, request: Request, caller: Caller) -> Reply:
         candidates = [Candidate(m, self._endpoints[m.endpoint]) for m in request.models]
@@ -130,7 +149,12 @@ class Models:
 
     def _named(self, name: str) -> Model:
         if name not in self._resolved:
-            self._resolved[name] = model = resolve(name, self._config)
+            config = self._config
+            if name in self._efforts:
+                given = config.models.get(name) or ModelConfig(name)
+                given = replace(given, reasoning_effort=self._efforts[name])
+                config = replace(config, models={name: given})
+            self._resolved[name] = model = resolve(name, config, self._windows.get(name))
             if model.key_variable:
                 self._key_variables.add(model.key_variable)
                 self._secrets = None
@@ -181,10 +205,10 @@ class Models:
         return key
 
     def _route(self, model: Model) -> Route:
-        name = model.id if model.route == "local" else model.route
+        name = model.id if model.route == "local" or model.on_ollama else model.route
         if name not in self._routes:
             if model.route == "direct":
-                self._routes[name] = Direct()
+                self._routes[name] = Ollama() if model.on_ollama else Direct()
             else:
                 from agentcli.models.worker import Worker
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -37,12 +39,19 @@ class Direct:
             await asyncio.shield(self._import)
 
     async def stream(self, model: Model, key: str | None, body: Json, receive: Receive) -> None:
-        import aiohttp
-
         url, mark, query = str(model.base_url).partition("?")
         url = f"{url.rstrip('/')}/chat/completions{mark}{query}"
+        async with self.answer(model, key, url, {"model": model.served_name} | body) as response:
+            await _read(response, receive)
+
+    @asynccontextmanager
+    async def answer(
+        self, model: Model, key: str | None, url: str, body: Json | None
+    ) -> AsyncIterator["aiohttp.ClientResponse"]:
+        """To a POST, or without a body to a GET. Whatever goes wrong is a RouteError."""
+        import aiohttp
+
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        body = {"model": model.served_name} | body
         if self._http is None:
             self._http = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
@@ -52,14 +61,16 @@ class Direct:
             )
         try:
             # A redirect would carry the conversation and any key header to another host.
-            async with self._http.post(
+            async with self._http.request(
+                "POST" if body else "GET",
                 url,
-                data=msgspec.json.encode(body),
+                data=body and msgspec.json.encode(body),
                 headers=headers | dict(model.headers),
                 proxy=_proxy(url),
                 allow_redirects=False,
             ) as response:
-                await _read(response, receive)
+                await _check(response)
+                yield response
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             refused = isinstance(getattr(error, "os_error", None), ConnectionRefusedError)
             raise RouteError(UNREACHABLE, "connection refused" if refused else str(error)) from None
@@ -74,13 +85,16 @@ class Direct:
             self._http = None
 
 
-async def _read(response: "aiohttp.ClientResponse", receive: Receive) -> None:
+async def _check(response: "aiohttp.ClientResponse") -> None:
     if response.status != 200:
         text = (await _start_of(response, _MAX_ERROR_BYTES)).decode(errors="replace")
         detail = text or f"HTTP {response.status}"
         raise RouteError(response.status, detail, retry_after(response.headers, text))
     if response.content_type == "text/html":
         raise RouteError(404, "it answered with a web page")
+
+
+async def _read(response: "aiohttp.ClientResponse", receive: Receive) -> None:
     if response.content_type == "application/json":  # a server that does not stream
         whole = await _start_of(response, sse.MAX_EVENT_BYTES)
         receive(sse.events(whole.splitlines()) or [sse.parse(whole)])

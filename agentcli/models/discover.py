@@ -29,7 +29,7 @@ class LocalServer(Struct, frozen=True):
     base_url: str
     models: list[str]  # those that can chat, the likeliest choice first
     provider: str = "lm_studio"
-    windows: dict[str, int] = {}  # of the models that are loaded now
+    windows: dict[str, int] = {}  # of the models that are loaded now; Ollama is asked later
 
     def settings(self, model: str) -> Json:
         entry: Json = {"id": f"{self.provider}/{model}", "base_url": self.base_url}
@@ -60,7 +60,7 @@ async def _ollama() -> LocalServer:
     )
     # Cloud models are listed beside the others, but would send the project off this machine.
     names = [name for name, about in pulled.items() if not about.get("remote_host")]
-    return _server("Ollama", "ollama", url, names, loaded, "context_length")
+    return LocalServer("Ollama", url, _for_chat(names, loaded), "ollama")
 
 
 async def _lm_studio() -> LocalServer:
@@ -70,17 +70,14 @@ async def _lm_studio() -> LocalServer:
     )
     names = [name for name in served if described.get(name, {}).get("type") != "embeddings"]
     loaded = {name: about for name, about in described.items() if about.get("state") == "loaded"}
-    return _server("LM Studio", "lm_studio", url, names, loaded, "loaded_context_length")
-
-
-def _server(
-    label: str, provider: str, url: str, names: list[str], loaded: dict[str, Json], window: str
-) -> LocalServer:
-    chat = [n for n in names if not any(w in n.lower() for w in ("embed", "bge-", "minilm"))]
-    chat.sort(key=lambda name: (name not in loaded, "code" not in name.lower()))
-    sizes = {name: about.get(window) for name, about in loaded.items()}
+    sizes = {name: about.get("loaded_context_length") for name, about in loaded.items()}
     windows = {name: size for name, size in sizes.items() if isinstance(size, int) and size > 0}
-    return LocalServer(label, url, chat, provider, windows)
+    return LocalServer("LM Studio", url, _for_chat(names, loaded), "lm_studio", windows)
+
+
+def _for_chat(names: list[str], loaded: dict[str, Json]) -> list[str]:
+    chat = [n for n in names if not any(w in n.lower() for w in ("embed", "bge-", "minilm"))]
+    return sorted(chat, key=lambda name: (name not in loaded, "code" not in name.lower()))
 
 
 async def _listed(base_url: str, path: str, field: str, key: str) -> dict[str, Json]:

@@ -63,6 +63,7 @@ class Model(Struct, frozen=True, kw_only=True):
     key_variable: str | None = None
     key_required: bool = False
     headers: tuple[tuple[str, str], ...] = ()
+    asked_window: int | None = None  # for a server that sets its window as it is told
     text_calls: bool = False
     max_concurrent: int | None = None
     reasoning_effort: str | None = None
@@ -70,6 +71,10 @@ class Model(Struct, frozen=True, kw_only=True):
     @property
     def small_window(self) -> bool:
         return self.context_tokens < SMALL_WINDOW
+
+    @property
+    def on_ollama(self) -> bool:
+        return self.route == "direct" and self.provider.startswith("ollama")
 
     @property
     def served_name(self) -> str:

@@ -13,24 +13,30 @@ from agentcli.models.providers import BY_NAME, compatible_url
 
 USUAL_OUTPUT = 16_000
 _CLAUDE_CACHE_WRITE = 1.25  # times the input price; our own cache marks bring it on
+_OLLAMA_PORT = 11434
 _FREE = Price(0, 0, 0, 0)
 _OWN_MACHINE = {"local", "ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm"}
 
 
-def resolve(name: str, config: Config) -> Model:
+def resolve(name: str, config: Config, served_window: int | None = None) -> Model:
     given = config.models.get(name) or ModelConfig(name)
     model_id = _full_id(given, config)
     provider = model_id.partition("/")[0]
     route, base_url = _route(name, provider, given)
+    if (provider, route) == ("openai", "direct") and urlsplit(base_url).port == _OLLAMA_PORT:
+        provider, model_id = "ollama", "ollama" + model_id.removeprefix("openai")
     own = provider in _OWN_MACHINE and not model_id.endswith((":cloud", "-cloud"))
     described = route == "direct" and given.price and given.context_tokens
     entry = {} if own or described else table.look_up(model_id)
 
     window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
+    window = served_window or window
     ceiling = min(entry.get("max_output_tokens") or USUAL_OUTPUT, window // 2)
     output = given.max_output_tokens or max(min(USUAL_OUTPUT, ceiling, window // 4), 1)
     vision = entry.get("supports_vision") if given.sees_images is None else given.sees_images
     key_variable = given.api_key_env or _usual_key(provider, given)
+    # Ollama queues the rest in silence, where they would use up their time.
+    at_once = 1 if own and provider.startswith("ollama") else None
     return Model(
         name=name,
         id=model_id,
@@ -46,8 +52,9 @@ def resolve(name: str, config: Config) -> Model:
         key_variable=key_variable,
         key_required=bool(given.api_key_env) or _needs_key(provider, given),
         headers=tuple(given.headers.items()),
+        asked_window=given.context_tokens,
         text_calls=given.tool_calls == "text" or route == "local",
-        max_concurrent=1 if route == "local" else given.max_concurrent,
+        max_concurrent=1 if route == "local" else given.max_concurrent or at_once,
         reasoning_effort=given.reasoning_effort,
     )
 
@@ -133,9 +140,7 @@ def _assumed_window(provider: str) -> int:
     if provider == "local":
         return embedded.CONTEXT_TOKENS
     if provider.startswith("ollama"):
-        # Ollama cuts a longer prompt without a word, so assume its smallest default.
-        length = os.environ.get("OLLAMA_CONTEXT_LENGTH", "")
-        return (int(length) if length.isdecimal() else 0) or 4096
+        return 4096  # its smallest default, until it has been asked
     return 32_768 if provider in _OWN_MACHINE else 128_000
 
 

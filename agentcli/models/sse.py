@@ -19,21 +19,23 @@ async def read_events(
     stream: AsyncIterable[bytes],
     receive: Receive,
     transport: Callable[[], asyncio.ReadTransport | None] = lambda: None,
+    chunks: Callable[[list[bytearray]], list[Json]] | None = None,
 ) -> None:
     """Comments are not passed on, so a server that only keeps the line alive counts as silent."""
     pending, long_from = bytearray(), time.monotonic() + LONG_SECONDS
+    chunks = chunks or events
     async for data in stream:
         pending += data
         if b"\n" in data:
             *lines, pending = pending.split(b"\n")
-            if found := events(lines):
+            if found := chunks(lines):
                 receive(found)
                 if time.monotonic() > long_from and found[-1] != DONE:
                     await _let_pile_up(transport())
         elif len(pending) > MAX_EVENT_BYTES:
             raise RouteError(UNUSABLE, "The server sent an event over 32 MB: check base_url.")
     if pending.endswith((b"}", b"]")):
-        receive(events([pending]))
+        receive(chunks([pending]))
 
 
 async def _let_pile_up(transport: asyncio.ReadTransport | None) -> None:

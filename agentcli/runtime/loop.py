@@ -73,6 +73,7 @@ async def _turn(run: Run) -> bool:
     unfinished = ""  # the start of an answer that was cut off
     run.futile = 0
     await run.tree.servers.ready(run)
+    await run.tree.models.measure(run.plan.models[0], run.pace.waiting)
     while True:
         await take_turn(run)
         letters = run.inbox.drain()

@@ -40,7 +40,8 @@ def briefing(run: Run) -> Briefing:
     """Siblings of one profile share theirs."""
     plan = run.plan
     sleeps = plan.scheduler is not Scheduler.NONE
-    key = (plan.agent, plan.kind, plan.tools, plan.models[0], sleeps, run.depth, bool(run.home))
+    small = run.models[0].small_window  # it can change once the server has been asked
+    key = (plan.agent, plan.kind, plan.tools, small, sleeps, run.depth, bool(run.home))
     if key not in run.tree.briefings:
         tools = roster.run_tools(run)
         system, specs = _system(run, tools), tuple(tool.spec for tool in tools.values())

@@ -20,7 +20,6 @@ async def pages(monkeypatch):
 
     async with RawTestServer(answer) as server:
         monkeypatch.delenv("OLLAMA_API_BASE", raising=False)
-        monkeypatch.delenv("OLLAMA_CONTEXT_LENGTH", raising=False)
         monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.port}")
         monkeypatch.setenv("LM_STUDIO_API_BASE", str(server.make_url("/v1")))
         yield served
@@ -44,20 +43,20 @@ async def test_a_key_comes_before_a_server(pages, monkeypatch):
     assert model_of(await discover.find_model()).provider == "gemini"
 
 
-async def test_ollama_offers_chat_models_of_this_machine_with_their_real_window(pages):
+async def test_ollama_offers_chat_models_of_this_machine(pages):
     names = ["nomic-embed-text", "llama3:8b", "qwen3-coder:30b", "gemma3"]
     cloud = {"name": "big:cloud", "remote_host": "elsewhere"}
     pages["/api/tags"] = {"models": [cloud, *({"name": name} for name in names)]}
     pages["/api/ps"] = {"models": [{"name": "gemma3", "context_length": 32768}]}
     (server,) = await discover.local_servers()
     assert server.models == ["gemma3", "qwen3-coder:30b", "llama3:8b"]
-    loaded, other = model_of(await discover.find_model()), model_of(server.settings("llama3:8b"))
+    loaded = model_of(await discover.find_model())
     assert (loaded.served_name, loaded.route, loaded.base_url) == (
         "gemma3",
         "direct",
         server.base_url,
     )
-    assert (loaded.context_tokens, other.context_tokens) == (32768, 4096)
+    assert loaded.asked_window is None  # a remembered window would outlive the server's own
 
 
 async def test_lm_studio(pages):
