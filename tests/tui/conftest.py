@@ -55,7 +55,11 @@ class Person:
         return next((row.index(wanted), y) for y, row in rows if wanted in row)
 
     async def click(self, wanted, button=1):
-        await self.sees(wanted)
+        """Once the screen has stopped moving, as a person would."""
+        before = None
+        while before != (before := await self.sees(wanted) and self.find(wanted)):
+            await self.until(lambda: self.app.pace.painted)
+            await self.pilot.pause()
         await self.pilot.click(offset=self.find(wanted), button=button)
 
 
