@@ -6,13 +6,14 @@ import os
 import platform
 import statistics
 
-from bench import launch, scale, screen, search, snapshots, step
+from bench import launch, scale, screen, search, sessions, snapshots, step
 
 BENCHMARKS = {
     "launch": launch.measure,
     "step": step.measure,
     "screen": screen.measure,
     "search": search.measure,
+    "sessions": sessions.measure,
     "snapshots": snapshots.measure,
     "scale": scale.measure,
 }

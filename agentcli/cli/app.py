@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that none pays for another."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
@@ -8,17 +7,16 @@ from typer import Argument, Context, Option
 
 from agentcli.cli.chat import open_chat
 from agentcli.cli.flags import options_of, with_flags
-from agentcli.cli.streams import out
+from agentcli.cli.session_commands import AsJson, sessions
+from agentcli.cli.streams import argument_text, out
 
 app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-sessions = typer.Typer(help="Saved sessions.", no_args_is_help=True)
 app.add_typer(sessions, name="sessions")
 
-AsJson = Annotated[bool, Option("--json", help="Print a JSON list.")]
 Prompt = Annotated[str | None, Argument(help="The first message.")]
 
 
@@ -42,7 +40,7 @@ def start(
 @with_flags
 def chat(context: Context, prompt: Prompt = None) -> None:
     """Open the chat."""
-    open_chat(options_of(context), _text(prompt) or None)
+    open_chat(options_of(context), argument_text(prompt) or None)
 
 
 @app.command()
@@ -57,6 +55,10 @@ def run(
     stdin: Annotated[
         bool, Option("--stdin", help="Wait for piped input, however late it starts.")
     ] = False,
+    go_on: Annotated[
+        bool,
+        Option("--continue-interrupted", help="Let the runs that were cut short go on."),
+    ] = False,
 ) -> None:
     """Work without the screen. Piped input is added to the prompt.
 
@@ -66,10 +68,12 @@ def run(
     from agentcli.cli.headless import run_headless
     from agentcli.cli.prompt import whole_prompt
 
+    if go_on and "resume" not in context.obj:
+        context.obj["continue_last"] = True
     options = options_of(context)
     resuming = options.continue_last or options.resume is not None
-    text = whole_prompt(_text(prompt), resuming=resuming, wait=stdin)
-    raise typer.Exit(run_headless(options, text, output))
+    text = whole_prompt(argument_text(prompt), resuming=resuming, wait=stdin)
+    raise typer.Exit(run_headless(options, text, output, go_on=go_on))
 
 
 @app.command()
@@ -120,20 +124,3 @@ def acp(context: Context) -> None:
     from agentcli.acp.serve import serve
 
     serve(options_of(context))
-
-
-@sessions.command("list")
-def sessions_list(
-    context: Context,
-    everywhere: Annotated[bool, Option("--all", help="Include other folders.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """List this folder's sessions, the latest first."""
-    from agentcli.cli.sessions import list_sessions
-
-    list_sessions(None if everywhere else options_of(context).folder, as_json=as_json)
-
-
-def _text(argument: str | None) -> str:
-    """Bytes that are not UTF-8 arrive as lone surrogates, which nothing can store or send."""
-    return os.fsencode(argument or "").decode(errors="replace").strip()

@@ -8,11 +8,13 @@ from agentcli.cli.outputs import OUTPUTS, Output
 from agentcli.cli.stats import session_stats
 from agentcli.cli.streams import OutputClosedError, tell
 from agentcli.cli.trust import tell_held_back
+from agentcli.cli.worktrees import unapplied
 from agentcli.config.installed import one_look
 from agentcli.config.options import Options
 from agentcli.errors import AgentError, NoModelError, UsageError
-from agentcli.events import ROOT, Event, Status
+from agentcli.events import ROOT, Event, RunKind, Status
 from agentcli.runtime.session import Session
+from agentcli.text import listing, one_line
 
 _EXITS = {
     Status.FAILED: Exit.FAILED,
@@ -29,11 +31,11 @@ _NO_MODEL = (
 )
 
 
-def run_headless(options: Options, prompt: str, output: str) -> Exit:
-    return asyncio.run(_run(options, prompt, OUTPUTS[output]))
+def run_headless(options: Options, prompt: str, output: str, *, go_on: bool = False) -> Exit:
+    return asyncio.run(_run(options, prompt, OUTPUTS[output], go_on=go_on))
 
 
-async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
+async def _run(options: Options, prompt: str, kind: type[Output], *, go_on: bool) -> Exit:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
@@ -59,6 +61,8 @@ async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
         session.start()
         if prompt:
             session.send(prompt)
+        if go_on:
+            session.continue_interrupted()
         settled = await _settles(session, stop)
     finally:
         await session.close()
@@ -71,10 +75,26 @@ async def _run(options: Options, prompt: str, kind: type[Output]) -> Exit:
         lost.append(error)
     if status in _EXITS:
         tell(f"agentcli: {root.activity if settled else 'Interrupted. The session is saved.'}")
+    _tell_what_is_left(session)
     tell(session_stats(session.id, session.stats()))
     if lost and not isinstance(lost[0], OutputClosedError):
         raise lost[0]
     return _EXITS.get(status, Exit.COMPLETED)  # a root that is still live was deferred
+
+
+def _tell_what_is_left(session: Session) -> None:
+    runs = [run for run in session.runs() if run.kind is not RunKind.WRAPPER]
+    if cut_short := [run.id for run in runs if run.status is Status.INTERRUPTED]:
+        command = f"agentcli run --resume {session.id} --continue-interrupted"
+        tell(f"Cut short: {listing(cut_short)}. To go on: {command}")
+    for run in runs:
+        if (check := run.receipt.verify) and not check.passed:
+            tell(f"{run.id} did not pass its verify command: {one_line(check.command, 200)}")
+    for run_id in unapplied(session):
+        tell(
+            f"{run_id} has unapplied work in its worktree. To see it: agentcli sessions diff "
+            f"{session.id} {run_id} (then apply or discard, in place of diff)"
+        )
 
 
 async def _open(options: Options) -> Session:

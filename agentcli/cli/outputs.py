@@ -53,6 +53,7 @@ class TextOutput(Output):
         super().__init__(session)
         self._live = {run.id for run in session.runs() if run.status.live}
         self._answered = False  # a resumed session's old answer is not this run's
+        self._cut_short = session.run(ROOT).status is Status.INTERRUPTED
 
     def show(self, event: Event) -> None:
         match event:
@@ -74,7 +75,8 @@ class TextOutput(Output):
                 super().show(event)
 
     def end(self, status: Status) -> None:
-        if self._answered and (answer := self.session.run(ROOT).result):
+        finished = self._cut_short and status is Status.COMPLETED  # on an answer never printed
+        if (self._answered or finished) and (answer := self.session.run(ROOT).result):
             out(answer)
         for run in self.session.runs():
             if run.status is Status.SLEEPING and run.wake_at:

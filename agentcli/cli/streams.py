@@ -15,6 +15,15 @@ class OutputClosedError(AgentError):
 
 
 def out(text: str) -> None:
+    _out(plain(text) + "\n")
+
+
+def out_exactly(text: str) -> None:
+    """For a patch, whose carriage returns count. A terminal still gets no control code."""
+    _out(plain(text) if sys.stdout and sys.stdout.isatty() else text)
+
+
+def _out(text: str) -> None:
     try:
         _write(sys.stdout, text)
     except BrokenPipeError:
@@ -30,7 +39,12 @@ def out_json(value: object) -> None:
 def tell(text: str) -> None:
     """A line for the person, on stderr. Work goes on when they have gone."""
     with suppress(OSError):
-        _write(sys.stderr, text)
+        _write(sys.stderr, plain(text) + "\n")
+
+
+def argument_text(argument: str | None) -> str:
+    """Bytes that are not UTF-8 arrive as lone surrogates, which nothing can store or send."""
+    return os.fsencode(argument or "").decode(errors="replace").strip()
 
 
 def table(rows: list[list[str]]) -> list[str]:
@@ -42,7 +56,7 @@ def _write(stream: TextIO | None, text: str) -> None:
     if stream is None:
         raise BrokenPipeError
     try:
-        stream.write(plain(text).encode(stream.encoding, "replace").decode(stream.encoding) + "\n")
+        stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
         stream.flush()
     except OSError:
         # Or Python would flush the same bytes again as it exits, and complain.

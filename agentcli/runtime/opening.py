@@ -24,7 +24,8 @@ from agentcli.store.journal import Journal
 KEPT = ("model", "small_model", "agent", "mode", "scheduler", "limits", "wrappers")
 
 
-async def open_tree(options: Options, *, interactive: bool) -> Tree:
+async def open_tree(options: Options, *, interactive: bool, with_model: bool = True) -> Tree:
+    """Without a model, a stored session's work can be seen and settled, but no run may start."""
     options = replace(options, folder=options.folder.resolve())
     store = await Store.open()
     try:
@@ -35,16 +36,18 @@ async def open_tree(options: Options, *, interactive: bool) -> Tree:
     try:
         options = _with_kept_settings(options, journal)
         with one_look():
-            config = await _config(options)
+            config = await _config(options) if with_model else load_config(options)
             tree = Tree(config, options, journal, loop.work, interactive=interactive)
-        plan = _root_plan(tree, model_chosen="model" in options.overrides)
+        chosen = "model" in options.overrides
         if journal.title:
             await resume.restore(tree)
-            tree.root.amend(**{name: getattr(plan, name) for name in plan.__struct_fields__})
+            if with_model:
+                plan = _root_plan(tree, model_chosen=chosen)
+                tree.root.amend(**{name: getattr(plan, name) for name in plan.__struct_fields__})
             await resume.settle_leftovers(tree)
             journal.save_session()
         else:
-            now = time.time()
+            plan, now = _root_plan(tree, model_chosen=chosen), time.time()
             Run(tree, Record(number=0, parent=None, plan=plan, started_at=now))
             tree.root.record.status = Status.COMPLETED
     except BaseException:

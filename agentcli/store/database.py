@@ -18,6 +18,7 @@ BUSY_SECONDS = 30  # how long a write waits for another process's
 _TRANSACTION = "-- pairs of a statement and its rows"
 
 Batch = dict[str, list[Sequence[Any]]]
+Step = tuple[str, Sequence[Any]]
 
 
 class SessionRow(Struct, frozen=True):
@@ -92,6 +93,15 @@ class Store:
             return list(await self._connection.execute_fetchall(query, values))
         except sqlite3.Error as error:
             raise _unusable(self.path, error) from error
+
+    async def apply(self, *steps: Step) -> None:
+        """One transaction, in order. It is dropped if it fails."""
+        await self.commit()
+        try:
+            pairs = [(statement, [values]) for statement, values in steps]
+            await self._connection.executemany(_TRANSACTION, pairs)
+        except sqlite3.Error as error:
+            raise StoreError(f"Could not change {self.path}: {error}. Try again.") from error
 
     async def sessions(self, folder: Path | None = None, limit: int = -1) -> list[SessionRow]:
         """The latest first."""

@@ -3,17 +3,19 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
-from agentcli.errors import UsageError
+from agentcli.errors import StoreError, UsageError
 from agentcli.events import Notice
 from agentcli.messages import Message, Usage
 from agentcli.store.database import Store
 from agentcli.store.lock import lock
 from agentcli.store.rows import Entry, Rows
+from agentcli.store.search import CATCH_UP
 
 
 def new_session_id() -> str:
@@ -90,11 +92,17 @@ class Journal(Rows):
 
     async def close(self) -> None:
         try:
+            if self.title:
+                with suppress(StoreError):  # the next search catches up
+                    await self._store.apply(*CATCH_UP)
             await self._store.close()
         finally:
-            if not self.title:
-                self._lock_path.unlink(missing_ok=True)
-            self._lock.close()
+            self.release()
+
+    def release(self) -> None:
+        if not self.title:
+            self._lock_path.unlink(missing_ok=True)
+        self._lock.close()
 
     def _write(self, statement: str, *values: Any) -> None:
         self._store.write(statement, (self.id, *values))

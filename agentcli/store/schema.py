@@ -61,5 +61,20 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             estimated INTEGER NOT NULL,
             PRIMARY KEY (session, id)
         ) WITHOUT ROWID""",
+        # What can be searched: the words of people and models, and the arguments of their calls.
+        """CREATE VIEW said AS SELECT id, session, run,
+            coalesce(json_extract(message, '$.text'), '') || coalesce((
+                SELECT ' ' || group_concat(part.atom, ' ')
+                FROM json_each(message, '$.calls') AS call, json_tree(iif(
+                    json_valid(json_extract(call.value, '$.arguments')),
+                    json_extract(call.value, '$.arguments'), '0'
+                )) AS part WHERE part.type = 'text'
+            ), '') AS text
+        FROM messages WHERE json_extract(message, '$.role') IN ('user', 'assistant')""",
+        """CREATE VIRTUAL TABLE search USING fts5(
+            text, content = '', columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
+        )""",
+        "CREATE TABLE indexed (up_to INTEGER NOT NULL)",  # the last message that `search` covers
+        "INSERT INTO indexed VALUES (0)",
     ),
 )
