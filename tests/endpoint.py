@@ -36,6 +36,7 @@ class Reply:
     finish: str | None = None
     deltas: list | None = None  # sent as they are, in place of `text` and `calls`
     hold: asyncio.Event | None = None  # the stream stays open after its content until this is set
+    cut: bool = False  # the connection drops after its content
     pause: float = 0.0  # seconds between chunks
     status: int = 200  # any other makes `text` the error's message
     headers: dict = field(default_factory=dict)
@@ -184,6 +185,8 @@ class Endpoint:
             yield {"choices": [{"index": 0, "delta": delta}]}
             if reply.pause:
                 await asyncio.sleep(reply.pause)
+        if reply.cut:
+            raise asyncio.CancelledError
         if reply.hold:
             await reply.hold.wait()
         finish = reply.finish or ("tool_calls" if reply.calls else "stop")

@@ -12,6 +12,8 @@ from agentcli.models.failures import Cause, cause_of
 from agentcli.models.model import Model
 from agentcli.models.route import SILENT, RouteError
 
+PARDONED_SILENCES = 3  # of one call, whose time does not count towards `Patience.total`
+
 
 class Patience(Struct, frozen=True):
     """Seconds."""
@@ -53,6 +55,7 @@ class Retries:
         self.candidates = candidates
         self._patience = patience
         self._deadline = math.inf
+        self._pardons = PARDONED_SILENCES
 
     def next(self) -> Candidate | None:
         """The model to try once it is ready, or None when it is time to give up."""
@@ -69,6 +72,10 @@ class Retries:
 
     def failed(self, candidate: Candidate, error: RouteError) -> None:
         now, patience, endpoint = time.monotonic(), self._patience, candidate.endpoint
+        if error.status == SILENT and self._pardons:
+            # One silence lasts longer than all the patience, and would leave a call no retry.
+            self._pardons -= 1
+            self._deadline += patience.silence
         self._deadline = min(self._deadline, now + patience.total)
         backoff = min(patience.first_backoff * 2**candidate.failures, patience.longest_backoff)
         candidate.failures = min(candidate.failures + 1, 30)

@@ -38,7 +38,7 @@ async def read(rows: Rows) -> Archive:
         messages[record.id] = [message for _, message in in_effect(stored)]
         if record.status.live:
             record.receipt = _so_far(record, str(rows.folder))
-            if abandoned and not record.resting:
+            if abandoned and not record.between_turns:
                 record.status, record.activity = Status.INTERRUPTED, CUT_SHORT
     models: dict[str, Spend] = {}
     for entry in entries:

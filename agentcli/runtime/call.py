@@ -53,6 +53,7 @@ class Call:
         self.waited = False  # so that repeating it is polling, and no stall
         self.ends_turn = False
         self._recording = False
+        self._begun = False  # it has been let do more than read a file
 
     @property
     def workspace(self) -> Workspace:
@@ -145,6 +146,7 @@ class Call:
             verdict = judge()  # the mode may have changed while the question was open
         if verdict.decision is Decision.DENY:
             raise ToolError(verdict.reason)
+        self._begun |= action.access is not Access.READ
         if action.access is Access.TOOL and not action.read_only:
             await self.record_changes()
         return verdict
@@ -212,7 +214,7 @@ class Call:
             tree.clean(action.diff),
             verdict.rules,
         )
-        answer = await tree.desk.ask(run, question, moot)
+        answer = await tree.desk.ask(run, question, moot, "" if self._begun else self.request.id)
         if not answer.approved:
             raise refused(answer.text)
 

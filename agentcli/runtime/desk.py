@@ -50,15 +50,22 @@ class Desk:
         return [entry.question for entry in self._open.values() if not entry.answer.done()]
 
     async def ask(
-        self, run: Run, question: Question, moot: Callable[[], bool] | None = None
+        self,
+        run: Run,
+        question: Question,
+        moot: Callable[[], bool] | None = None,
+        call_id: str = "",
     ) -> Answer:
         """`moot` says whether a new rule or mode has settled the question meanwhile.
 
-        A moot question counts as approved, so the asker must judge its action again.
+        A moot question counts as approved, so the asker must judge its action again. `call_id`
+        is the call that asks, if it has not begun and so can ask again after a resume.
         """
         question = replace(question, id=next(self._question_ids))
         answer = asyncio.get_running_loop().create_future()
-        async with run.pace.waiting("needs you"):
+        async with run.held.asking(call_id), run.pace.waiting("needs you"):
+            if moot and moot():  # while the question was being stored
+                return Answer(approved=True)
             self._open[question.id] = _Open(question, answer, moot)
             try:
                 self._emit(QuestionAsked(question))

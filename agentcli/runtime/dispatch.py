@@ -42,6 +42,7 @@ class _Job:
 async def run_calls(run: Run, requests: Sequence[ToolCall], *, cut_off: bool) -> list[Call]:
     calls = [Call(run, request, len(requests)) for request in requests]
     await hold_if_polling(run, calls)
+    run.held.later = {request.id for request in (requests[:-1] if cut_off else requests)}
     spawns: list[Spawn] = []
     jobs = [await _prepare(call, spawns, cut_off=cut_off and call is calls[-1]) for call in calls]
     if spawns:
@@ -52,8 +53,10 @@ async def run_calls(run: Run, requests: Sequence[ToolCall], *, cut_off: bool) ->
             # A formatter between two edits would change the text that the second one looks for.
             unhooked: list[tuple[Call, Result]] = []
             for job, following in zip_longest(group, group[1:]):
+                run.held.later.discard(job.call.request.id)
                 await _execute(job, unhooked, hold=_edits(job) and _edits(following))
         else:
+            run.held.later -= {job.call.request.id for job in group}
             async with asyncio.TaskGroup() as together:
                 for job in group:
                     together.create_task(_execute(job, []))

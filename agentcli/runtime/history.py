@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from agentcli.events import MessageAdded
-from agentcli.messages import Message, Role
+from agentcli.messages import Message, Role, ToolCall
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 INTERRUPTED = (
     "Interrupted before it returned. It was not run again; "
     "if it changes anything, check how far it got before you repeat it."
+)
+SPAWN_INTERRUPTED = (
+    "Interrupted after it had started {child}. Do not start that task again: "
+    "how {child} ends is reported to you by itself."
 )
 FRAMING_BYTES = 60  # the JSON around a message or a call
 
@@ -79,18 +83,31 @@ class History:
     def note(self, text: str) -> None:
         self.add(Message(Role.NOTE, f"[agentcli] {text}"))
 
-    def close_calls(self) -> None:
-        """Give a result to each call that has none, so that the history is valid to resend."""
+    def open_calls(self) -> list[ToolCall]:
+        """Those of the last reply that have no result."""
         answered = set()
         for message in reversed(self.context):
             if message.role is not Role.TOOL:
-                break
+                return [call for call in message.calls if call.id not in answered]
             answered.add(message.call_id)
-        else:
-            return
-        for call in message.calls:
-            if call.id not in answered:
-                self.add(Message(Role.TOOL, INTERRUPTED, call_id=call.id, failed=True))
+        return []
+
+    def close_calls(self) -> None:
+        """Give a result to each call that has none, so that the history is valid to resend.
+
+        Calls that a question holds up stay open until the run goes on, which settles them first.
+        """
+        for call in self.open_calls():
+            if call.id not in self._run.record.held:
+                self.add(Message(Role.TOOL, self._cut_short(call), call_id=call.id, failed=True))
+
+    def _cut_short(self, call: ToolCall) -> str:
+        placed = zip(self._positions, self.context, strict=True)
+        reply_at = max(at for at, message in placed if message.calls)
+        for child in self._run.children:
+            if (origin := child.record.origin) and origin[0] > reply_at and origin[1] == call.id:
+                return SPAWN_INTERRUPTED.format(child=child.id)
+        return INTERRUPTED
 
     def _take(self, position: int, message: Message) -> None:
         if message.role is Role.SUMMARY:

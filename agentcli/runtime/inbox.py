@@ -34,6 +34,7 @@ class Letter(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sender: str = ""  # the run that a REPORT is from
     heading: str = ""  # the runtime's lines above a REPORT's text
     final: bool = False  # a result, not an alert
+    cut_short: bool = False  # its sender was interrupted, and takes it back by going on
 
 
 class Inbox:
@@ -60,9 +61,18 @@ class Inbox:
         """Remove all letters, or one run's. The caller must add them to the history at once."""
         taken = [letter for letter in self.letters.values() if sender in (None, letter.sender)]
         for letter in taken:
-            del self.letters[letter.id]
-            self._run.tree.journal.save_letter(letter.id, self._run.id, None)
+            self._remove(letter)
         return taken
+
+    def withdraw(self, sender: str) -> None:
+        """An interrupted run goes on, so word of its interruption is out of date."""
+        for letter in list(self.letters.values()):
+            if letter.cut_short and letter.sender == sender:
+                self._remove(letter)
+
+    def _remove(self, letter: Letter) -> None:
+        del self.letters[letter.id]
+        self._run.tree.journal.save_letter(letter.id, self._run.id, None)
 
     def drain(self) -> list[Letter]:
         run = self._run

@@ -72,6 +72,8 @@ async def delegate(call: Call, spawn: Spawn) -> Result:
         raise spawn.refusal
     order = spawn.order
     child = launch(call.run, spawn.plan, _fork(call.run, spawn.plan) if order.fork_context else "")
+    child.record.origin = call.run.history.length, call.request.id
+    child.save()
     if order.wait:
         child.relay = lambda event: _show_progress(call, order, event)
         try:

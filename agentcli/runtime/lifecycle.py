@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from agentcli.errors import AgentError
+from agentcli.errors import AgentError, StoreError
 from agentcli.events import MessageQueued, NoticeKind, RunKind, Status, StreamDropped
 from agentcli.messages import Message, Role
 from agentcli.runtime import hooks, reports
@@ -31,6 +31,8 @@ def start(run: Run) -> None:
         return
     run.ending, run.start_again, run.record.ended_at = None, False, None
     if parent := run.parent:
+        if run.status is Status.INTERRUPTED:
+            parent.inbox.withdraw(run.id)
         parent.live_children.add(run)
         run.tree.budget.parents.add(parent)
     run.task = asyncio.create_task(_supervise(run), name=f"run {run.id}")
@@ -131,11 +133,13 @@ async def _supervise(run: Run) -> None:
     if not run.parent and ending.status is not Status.COMPLETED and not run.start_again:
         tree.muted = True
     # A sleeper, and a parent that only waits for one, are taken up again on resume.
-    kept = not tree.open and ending.status is Status.INTERRUPTED and run.record.resting
+    kept = not tree.open and ending.status is Status.INTERRUPTED and run.record.between_turns
     try:
         _keep_partial(run)
         if run.parent or not (tree.interactive or ending.status is Status.COMPLETED):
-            below = list(run.descendants())
+            # An interruption has stopped all that were at work. Sleepers sleep on.
+            interrupted = ending.status is Status.INTERRUPTED
+            below = [other for other in run.descendants() if other.ending or not interrupted]
             for other in below:
                 stop(other, Ending(Status.CANCELLED, f"{run.id} ended first."))
             await ended(below)
@@ -176,6 +180,12 @@ async def _work(run: Run) -> Ending:
         return run.ending or Ending(Status.INTERRUPTED, "agentcli was shut down.")
     except Ending as ending:
         return ending.with_traceback(None)
+    except StoreError as error:  # no run can go on, and all can once there is room
+        unsaved = Ending(Status.INTERRUPTED, str(error))
+        for other in run.tree.runs.values():
+            if other is not run and not other.dormant:
+                stop(other, unsaved)
+        return unsaved
     except AgentError as error:
         return Ending(Status.FAILED, run.tree.clean(str(error)))
     except Exception as error:
@@ -188,6 +198,9 @@ async def _work(run: Run) -> Ending:
 
 def _keep_partial(run: Run) -> None:
     """Text that had streamed was paid for. Calls that had not returned get their result."""
+    run.held.later.clear()
+    if run.ending and run.ending.status is not Status.INTERRUPTED:
+        run.record.held = ()
     run.history.close_calls()
     text = "".join(run.streamed)
     run.streamed.clear()
@@ -196,5 +209,6 @@ def _keep_partial(run: Run) -> None:
         run.history.add(Message(Role.ASSISTANT, text))
     elif run.ending and run.ending.status is not Status.COMPLETED:
         run.emit(StreamDropped(run.id))
-    if run.parent and run.ending and not run.ending.answered and not run.record.resting:
+    whole = run.record.answered or run.record.resting
+    if run.parent and run.ending and not run.ending.answered and not whole:
         run.record.result = reports.said_lately(run) or run.record.result

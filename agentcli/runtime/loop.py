@@ -48,22 +48,46 @@ async def work(run: Run) -> None:
 async def _converse(run: Run) -> bool:
     """False if it had no turn to take, as when the chat is only compacted."""
     await run.history.load()
+    unfinished = await _make_held_calls(run)
     if run.inbox and not run.record.resting:
         if not run.parent:
             run.record.result = ""
         await gather(run)
     report = ""  # one that it had finished when a late message or result called it back
-    answered = False
-    while await rest(run):
-        answered = True
+    answered = run.record.answered and run.focus is None  # before it was cut short
+    while unfinished or await rest(run):
+        _mark(run, answered=False)
         reported = await _turn(run)
+        unfinished, answered = False, True
         if report and report not in run.record.result:
             run.record.result = f"{report}\n\n{run.record.result}"
         if reported and run.plan.kind is RunKind.SUBAGENT:
             report = run.record.result
+        _mark(run, answered=True)
     if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
         raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
     return answered
+
+
+async def _make_held_calls(run: Run) -> bool:
+    """Bring back the question that was open when agentcli ended. True if the turn goes on."""
+    calls = run.history.open_calls() if run.record.held else []
+    if not calls:
+        run.record.held = ()
+        run.history.close_calls()
+        return False
+    await run.pace.go()
+    await run.tree.servers.ready(run)
+    run.held.drop()
+    await run.tree.journal.commit()
+    ended = any(call.ends_turn for call in await run_calls(run, calls, cut_off=False))
+    _mark(run, answered=ended)
+    return not ended
+
+
+def _mark(run: Run, *, answered: bool) -> None:
+    run.record.answered = answered
+    run.save()
 
 
 async def _turn(run: Run) -> bool:
@@ -92,6 +116,8 @@ async def _turn(run: Run) -> bool:
             watch.saw_nothing()
             continue
         run.history.add(message)
+        if not message.calls and not reply.cut_off:
+            _mark(run, answered=True)
         await run.tree.journal.commit()  # before anything is done on its word
         unfinished = ""
         if message.calls:

@@ -31,6 +31,7 @@ class Meter:
         self._prefix = prefix
         self._roomy = roomy
         self._most = most
+        self._tries = 0
         self._attempt: tuple[Claim, int, int] | None = None
 
     async def reserve(self, model: Model, request_bytes: int) -> int:
@@ -49,6 +50,7 @@ class Meter:
             except CapReached as reached:
                 if reached.owner.parent or not await raise_session_cap(run, claim):
                     raise
+        self._tell_of_try(model)
         row = run.tree.ledger.open(run, model, Usage(input_tokens=guess, estimated=True))
         self._attempt = claim, row, request_bytes
         try:
@@ -98,6 +100,14 @@ class Meter:
 
     def waiting(self, reason: str) -> AbstractAsyncContextManager[None]:
         return self._run.pace.waiting(reason)
+
+    def _tell_of_try(self, model: Model) -> None:
+        self._tries += 1
+        what = "compacting" if self._prefix is None else "thinking"
+        if model.name in self._run.plan.models[1:]:
+            self._run.doing(f"{what} on fallback {model.name}")
+        elif self._tries > 1:
+            self._run.doing(f"{what}, try {self._tries}")
 
     def _size(self, model: Model, request_bytes: int) -> tuple[int, int]:
         """An upper bound on the request's tokens, and a fair guess."""

@@ -15,7 +15,7 @@ async def ask_user(call: Call, question: str, options: tuple[str, ...] = ()) -> 
     if not question.strip() or len(options) > MAX_OPTIONS:
         raise ToolError(f"Give a question, and {MAX_OPTIONS} options at most.")
     asked = Question(0, call.run.id, QuestionKind.TEXT, "asks", question, options=options)
-    answer = await call.run.tree.desk.ask(call.run, asked)
+    answer = await call.run.tree.desk.ask(call.run, asked, call_id=call.request.id)
     if answer.text.strip():
         return Result(f"The user answered: {answer.text}", "answered")
     return Result("The user chose not to answer. Decide yourself, and say so.", "no answer")

@@ -67,6 +67,9 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     status: Status = Status.QUEUED
     activity: str = ""
     resting: bool = False  # it has answered, and waits for a wake, a child or the person
+    answered: bool = False  # its last turn is over, so going on takes no model call
+    held: tuple[str, ...] = ()  # the calls that an open question keeps from beginning
+    origin: tuple[int, str] | None = None  # its parent's history length and call, at its launch
     ended_at: float | None = None
     seconds: float = 0.0
     model: str = ""  # the one that answered last
@@ -94,6 +97,11 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     @property
     def id(self) -> str:
         return f"a{self.number}" if self.number else ROOT
+
+    @property
+    def between_turns(self) -> bool:
+        """It rests, or has a wake set and is about to."""
+        return self.resting or (self.answered and self.wake is not None)
 
     def info(
         self, account: Account, context_used: float = 0.0, ticking_since: float | None = None

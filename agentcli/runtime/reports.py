@@ -113,7 +113,10 @@ def said_lately(run: Run) -> str:
 
 def result_letter(run: Run, text: str) -> Letter:
     # The person picks the winner of a race, so the chat is not woken to do it for them.
-    return replace(words_of(run, text, _heading(run)), quiet=run.plan.race)
+    # They also decide whether an interrupted run goes on.
+    cut_short = run.status is Status.INTERRUPTED
+    letter = words_of(run, text, _heading(run))
+    return replace(letter, quiet=run.plan.race or cut_short, cut_short=cut_short)
 
 
 def words_of(run: Run, text: str, heading: str) -> Letter:

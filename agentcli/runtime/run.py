@@ -14,6 +14,7 @@ from agentcli.events import Event, RunChanged, RunInfo, RunKind, Status
 from agentcli.policy.action import Scope
 from agentcli.profiles.profile import Profile, Team
 from agentcli.runtime import jobs
+from agentcli.runtime.held import Held
 from agentcli.runtime.history import History
 from agentcli.runtime.inbox import Inbox
 from agentcli.runtime.ledger import Account
@@ -50,6 +51,7 @@ class Run:
         self.history = History(self)
         self.inbox = Inbox(self)
         self.pace = Pace(self)
+        self.held = Held(self)
         self.jobs = Jobs(partial(jobs.announce, self))
         self.account = Account()
         self.changed = Signal()  # a letter came, or it or a descendant ended or began to rest
@@ -212,7 +214,7 @@ class Run:
         if not self.tree.journal.title:
             return
         record = replace(self.record, seconds=self.pace.seconds)
-        if self.status.live and not record.resting:
+        if self.status.live and not (record.resting or record.answered or record.held):
             # What it has read grows with every step. After a crash it can be read again.
             record.trail = replace(record.trail, seen={}, versions={})
         self.tree.journal.save_run(record.number, record)

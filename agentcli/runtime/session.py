@@ -22,7 +22,7 @@ from agentcli.events import (
 from agentcli.messages import Image, Message, Role
 from agentcli.models.model import Model
 from agentcli.policy.action import Decision
-from agentcli.runtime import attachments, lifecycle, opening, overview, prompt, roster
+from agentcli.runtime import attachments, lifecycle, opening, overview, prompt, resume, roster
 from agentcli.runtime.history import in_effect
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
@@ -164,6 +164,8 @@ class Session:
         text = self._hear(text)
         if self._tree.interactive and self.mode not in prompt.NO_EDITS:
             self._tree.recorder.prepare(run)
+        if not run.task:
+            run.record.held = ()  # what they say now comes before what it was about to do
         run.pace.renew()
         lifecycle.send(run, Letter(role=Role.USER, text=text, images=(*images,), by_person=True))
 
@@ -248,17 +250,17 @@ class Session:
         if not 0 <= extra_cost < float("inf"):
             raise UsageError(f"A top-up must be an amount of dollars, and {extra_cost} is none.")
         lifecycle.top_up(run, extra_cost)
-        if not run.task:
-            self._hear(run.plan.title)
+        if run.task:
+            return
+        self._hear(run.plan.title)
+        if not (run.status is Status.INTERRUPTED and resume.go_on(run)):
             lifecycle.send(run, Letter(role=Role.NOTE, text=prompt.text("continue")))
 
     def continue_interrupted(self) -> list[str]:
-        """Let every run that a crash or a quit cut short go on. Returns their ids."""
-        cut_short = [run for run in self._tree.runs.values() if run.status is Status.INTERRUPTED]
-        for run in cut_short:
-            if run.plan.kind is not RunKind.WRAPPER:
-                self.continue_run(run.id)
-        return [run.id for run in cut_short if run.task]
+        """Let every run that a crash, a quit or a full disk cut short go on. Returns their ids."""
+        if self._tree.journal.title:
+            self._hear(self._tree.root.plan.title)
+        return [run.id for run in resume.go_on(self._tree.root)]
 
     def finish_subtask(self, run_id: str) -> None:
         """Have a subtask sum its thread up for its parent."""

@@ -3,6 +3,7 @@ import logging
 import socket
 import time
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -11,7 +12,10 @@ from msgspec.structs import replace
 
 from agentcli.errors import ContextOverflowError, ModelError
 from agentcli.messages import Usage
+from agentcli.models import retries
 from agentcli.models.failures import retry_after
+from agentcli.models.retries import Patience
+from agentcli.models.route import SILENT, RouteError
 from tests.endpoint import Reply
 from tests.models.calling import QUICK, Recorder
 
@@ -107,6 +111,19 @@ async def test_a_dead_fallback_does_not_cost_the_primary_its_retries(
     bench = bench_for(m=served, spare=served | {"base_url": dead_url})
     endpoint.script("go", *[Reply("busy", status=429)] * 5, "ok")
     assert (await bench.ask("go", on=["m", "spare"])).model.name == "m"
+
+
+def test_a_silence_does_not_use_up_the_time_for_retries(monkeypatch):
+    now, patience = 0.0, Patience()
+    monkeypatch.setattr(retries, "time", SimpleNamespace(monotonic=lambda: now))
+    candidate = retries.Candidate(None, retries.Endpoint())
+    call = retries.Retries([candidate], patience)
+    call.failed(candidate, RouteError(500, "oops"))
+    silences = 0
+    while call.next():
+        now, silences = now + patience.silence, silences + 1
+        call.failed(candidate, RouteError(SILENT, "nothing"))
+    assert silences == retries.PARDONED_SILENCES + 1
 
 
 async def test_a_silent_stream_times_out_and_is_tried_again(bench_for, served, endpoint):
