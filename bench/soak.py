@@ -10,6 +10,7 @@ import itertools
 import json
 import random
 import re
+import signal
 import sqlite3
 import sys
 import time
@@ -152,7 +153,13 @@ def _stored(place: Stage) -> list[Row]:
     return []  # killed before it had made its tables
 
 
-async def play(job: dict[str, Spawns], dice: random.Random, kills: int, gap: int = 14) -> Evidence:
+async def play(
+    job: dict[str, Spawns],
+    dice: random.Random,
+    kills: int,
+    gap: int = 14,
+    blow: int = signal.SIGKILL,
+) -> Evidence:
     """One job to its end, with up to `kills` on the way, at most `gap` model calls apart."""
     seen = Evidence(job)
     model = Model(seen, dice)
@@ -184,9 +191,9 @@ async def play(job: dict[str, Spawns], dice: random.Random, kills: int, gap: int
                     await _asked(model, last, ending)
                     await asyncio.sleep(dice.uniform(0, 0.05))
                 with suppress(ProcessLookupError):
-                    process.kill()
+                    process.send_signal(blow)
             output, errors = await ending
-            if process.returncode != -9:
+            if process.returncode not in (-blow, 130) or seen.kills == kills:
                 break
             seen.kills += 1
             seen.committed.update(_stored(place))
@@ -205,10 +212,10 @@ async def _asked(model: Model, times: int, ending: asyncio.Future[tuple[bytes, b
         await model.progress.wait()
 
 
-async def soak(kills: int, seed: int) -> int:
+async def soak(kills: int, seed: int, blow: int) -> int:
     dice, totals = random.Random(seed), Counter[str]()
     while totals["kills"] < kills:
-        seen = await play(JOB, dice, kills - totals["kills"])
+        seen = await play(JOB, dice, kills - totals["kills"], blow=blow)
         found = faults(seen)
         cut = sum('"text":"Interrupted' in message for _, _, message in seen.messages)
         totals.update(jobs=1, kills=seen.kills, messages=len(seen.messages), faults=len(found))
@@ -221,5 +228,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m bench.soak", description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--hang-up", action="store_true", help="close the terminal: send SIGHUP")
     given = parser.parse_args()
-    sys.exit(bool(asyncio.run(soak(given.kills, given.seed))))
+    blow = signal.SIGHUP if given.hang_up else signal.SIGKILL
+    sys.exit(bool(asyncio.run(soak(given.kills, given.seed, blow))))
