@@ -74,7 +74,7 @@ class Conversation:
                 session, _, answering = await self._open()
             if self._cancels != cancels:
                 return "cancelled"
-            if not self._questions.take_reply(text):
+            if not self._questions.take_reply(text) or images:  # an answer holds only words
                 session.send(text, images=images)
             await self._rest(session)
             if self._cancels != cancels:

@@ -67,7 +67,6 @@ class Questions:
         """None if the turn was cancelled instead."""
         text = "\n".join(["Its settings would loosen or run these:", *held_back])
         options = [
-            # Marked as lasting, which it is, and which an editor's auto-approval passes over.
             schema.PermissionOption(option_id="always", name="Trust it", kind="allow_always"),
             schema.PermissionOption(option_id="refuse", name="Go on without", kind="reject_once"),
         ]

@@ -41,6 +41,7 @@ _KINDS: dict[str, schema.ToolKind] = {
 @dataclass
 class _Call:
     id: str  # a provider's own ids need not be unique in a session
+    title: str
     visible: bool
     started: bool = False
     output: str = ""
@@ -129,7 +130,8 @@ class Updates:
 
     def _begin(self, run_id: str, request: ToolCall) -> None:
         kind = _KINDS.get(request.name.removeprefix("agentic_"), "other")
-        call = _Call(self._editor.new_id(), run_id == ROOT or kind in ("edit", "execute"))
+        heading = title(request) if run_id == ROOT else f"{run_id}: {title(request)}"
+        call = _Call(self._editor.new_id(), heading, run_id == ROOT or kind in ("edit", "execute"))
         self._open(run_id)[request.id] = call
         if not call.visible:
             return
@@ -142,7 +144,7 @@ class Updates:
         self._editor.post(
             schema.ToolCallStart(
                 tool_call_id=call.id,
-                title=title(request) if run_id == ROOT else f"{run_id}: {title(request)}",
+                title=heading,
                 kind=kind,
                 status="pending",
                 raw_input=given,
@@ -151,8 +153,9 @@ class Updates:
         )
 
     def _change(self, call: _Call, topic: str | None = None, **fields: Any) -> None:
-        if call.visible:
-            self._editor.post(schema.ToolCallProgress(tool_call_id=call.id, **fields), topic)
+        if call.visible:  # with its title each time, since a question about it sets another
+            update = schema.ToolCallProgress(tool_call_id=call.id, title=call.title, **fields)
+            self._editor.post(update, topic)
 
     def _announce(self, run: RunInfo) -> None:
         if run.id not in self._subagents:
