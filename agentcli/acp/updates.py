@@ -176,7 +176,8 @@ class Updates:
             del self._subagents[run.id]  # if it is continued, that shows further down the thread
             status = "completed" if run.status is Status.COMPLETED else "failed"
             if files := run.receipt.files_changed:
-                lines.append(f"Changed: {listing(files)}")
+                where = " in its worktree" if run.worktree else ""
+                lines.append(f"Changed{where}: {listing(files)}")
             lines.append(f"\n{run.result}")
         content = shown("\n".join(lines).rstrip())
         self._editor.post(
