@@ -76,7 +76,7 @@ def _row(run: Run, key: int, planned: Plan) -> SpawnRow:
         planned.agent,
         planned.goal,
         ", ".join({agent.models[0]: None for agent in agents}),
-        tuple(tools),
+        roster.worth_naming(tools),
         planned.max_cost,
         tuple(f"{a.agent} on {a.models[0]}, up to {money(a.max_cost)}" for a in agents)
         if planned.members

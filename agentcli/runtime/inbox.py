@@ -84,7 +84,8 @@ class Inbox:
             text = render(results, allowance)
             run.history.add(Message(Role.REPORT, text, reports=results_in(results)))
         if alerts := [letter for letter in reports if not letter.final]:
-            run.history.add(Message(Role.REPORT, render(alerts, allowance // 4)))
+            said = "\n".join(f"{letter.sender} alerts: {letter.text}" for letter in alerts)
+            run.history.add(Message(Role.REPORT, render(alerts, allowance // 4), summary=said))
         for letter in letters:
             if letter.by_person:
                 run.record.turn = -1 if run.parent else run.history.length

@@ -95,6 +95,13 @@ def planned_tools(parent: Run, plan: Plan) -> list[str]:
     return list(_tools(parent.tree, profile, plan, parent.depth + 1))
 
 
+def worth_naming(names: Collection[str]) -> tuple[str, ...]:
+    """For an approval: without those that only come along with another, and grant nothing more."""
+    implied = {*CHILD_TOOLS, *PARENT_TOOLS, "job", "todo"} - {"spawn_agent"}
+    implied |= {f"agentic_{name}" for name in names}
+    return tuple(name for name in names if name not in implied)
+
+
 def why_missing(run: Run, name: str, own: list[str]) -> str:
     depth = run.tree.config.limits.max_depth
     if name in TOOLS and TOOLS[name].effect is Effect.SPAWN and run.depth >= depth:

@@ -97,12 +97,16 @@ class Said(Block):
 class Note(Block):
     """The program's own words."""
 
-    def __init__(self, text: str, *, problem: bool = False, keep: int = 12) -> None:
+    def __init__(
+        self, text: str, *, problem: bool = False, alert: bool = False, keep: int = 12
+    ) -> None:
         super().__init__()
-        self.text, self.problem, self.keep = text, problem, keep
+        self.text, self.problem, self.alert, self.keep = text, problem, alert, keep
 
     def lay_out(self, width: int, palette: Palette) -> list[Strip]:
         marker, style = ("✗ ", palette.error) if self.problem else ("· ", palette.muted)
+        if self.alert:
+            marker, style = "! ", palette.warning
         text = self.text.strip()
         rows = self.fold(text, lambda text: wrap([(text, style)], width - 2), self.keep, palette)
         return indent(rows, (marker, style))

@@ -103,6 +103,8 @@ class Thread:
                 del self.own_commands[0]
             case Role.NOTE if message.summary:
                 self.add(Note(message.summary))
+            case Role.REPORT if message.summary:
+                self.add(Note(message.summary, alert=True))
             case _ if not reports:
                 self.add(Note(message.text.removeprefix("[agentcli] "), keep=4))
         for run in reports:
