@@ -19,9 +19,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+from typing import Any
 
 from bench.stage import Stage, stage
-from tests.endpoint import Call, Reply, Request, call, text_of
+from tests.endpoint import Call, Reply, Request, call
 
 CREW = {"crew": {"mode": "parallel", "members": ["coder", "tester", "documenter"]}}
 Spawns = dict[str, dict[str, object]]
@@ -62,7 +63,6 @@ class Evidence:
     messages: list[Row] = field(default_factory=list)  # at the end
     ran: list[str] = field(default_factory=list)  # a line from each command
     refused: list[str] = field(default_factory=list)  # histories that a provider would not take
-    recalled: list[str] = field(default_factory=list)  # agents called again after their result
     runs: list[dict[str, str]] = field(default_factory=list)
     answer: str = ""
 
@@ -71,10 +71,12 @@ def faults(seen: Evidence) -> list[str]:
     found = [f"lost: {row[:2]}" for row in seen.committed - set(seen.messages)]
     found += [f"replayed: {line}" for line, times in Counter(seen.ran).items() if times > 1]
     found += [f"invalid history: {fault}" for fault in seen.refused]
-    found += [f"work doubled: {name} was told to go on" for name in seen.recalled]
-    histories: dict[str, list[dict]] = {}  # type: ignore[type-arg]
+    histories: dict[str, list[dict[str, Any]]] = {}
     for run, _, message in sorted(seen.messages):
         histories.setdefault(run, []).append(json.loads(message))
+    for run, history in histories.items():
+        if any(map(_is_result, history[:-1])):
+            found.append(f"work doubled: {run} was told to go on after its result")
     everything = [message for history in histories.values() for message in history]
     asked = Counter(each["id"] for message in everything for each in message.get("calls", ()))
     results = Counter(message["call_id"] for message in everything if "call_id" in message)
@@ -93,6 +95,12 @@ def faults(seen: Evidence) -> list[str]:
                 found.append(f"work doubled or lost: {name}")
     found += [f"unfinished: {run['id']}" for run in seen.runs if run["status"] != "completed"]
     return found + ([] if seen.answer == "RESULT(chat)" else [f"unfinished: {seen.answer!r}"])
+
+
+def _is_result(message: dict[str, Any]) -> bool:
+    """A reply that a quit cut off is kept too, but without an issuer."""
+    text = message.get("text", "")
+    return text == "Reported." or ("issuer" in message and text.startswith("RESULT("))
 
 
 class Model:
@@ -114,9 +122,6 @@ class Model:
     def _step(self, request: Request) -> str | list[Call]:
         name = re.findall(r"<([a-z]+(?:-\d)?)>", request.history)[0]
         calls = [c for message in request.messages for c in message.get("tool_calls") or ()]
-        replies = [text_of(m) for m in request.messages if m["role"] == "assistant"]
-        if any("RESULT(" in reply for reply in replies) or "Reported." in request.results:
-            self._seen.recalled.append(name)
         if sum("[Exit code 0]" in result for result in request.results) < 2:
             return [self._command(), self._command()]
         results = dict(zip(_result_ids(request), request.results, strict=True))

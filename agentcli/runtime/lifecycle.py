@@ -200,7 +200,7 @@ def _keep_partial(run: Run) -> None:
     """Text that had streamed was paid for. Calls that had not returned get their result."""
     run.held.later.clear()
     if run.ending and run.ending.status is not Status.INTERRUPTED:
-        run.record.held = ()
+        run.record.held, run.record.report = (), ""
     run.history.close_calls()
     text = "".join(run.streamed)
     run.streamed.clear()

@@ -10,6 +10,7 @@ from agentcli.messages import Role
 from agentcli.models.model import Reply, Request
 from agentcli.runtime import compaction, hooks, isolation, reports
 from agentcli.runtime.attachments import attach_mentions
+from agentcli.runtime.call import Call
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.limits import take_turn
@@ -53,17 +54,11 @@ async def _converse(run: Run) -> bool:
         if not run.parent:
             run.record.result = ""
         await gather(run)
-    report = ""  # one that it had finished when a late message or result called it back
     answered = run.record.answered and run.focus is None  # before it was cut short
     while unfinished or await rest(run):
-        _mark(run, answered=False)
-        reported = await _turn(run)
+        await _turn(run)
         unfinished, answered = False, True
-        if report and report not in run.record.result:
-            run.record.result = f"{report}\n\n{run.record.result}"
-        if reported and run.plan.kind is RunKind.SUBAGENT:
-            report = run.record.result
-        _mark(run, answered=True)
+    run.record.report = ""
     if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
         raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
     return answered
@@ -80,18 +75,30 @@ async def _make_held_calls(run: Run) -> bool:
     await run.tree.servers.ready(run)
     run.held.drop()
     await run.tree.journal.commit()
-    ended = any(call.ends_turn for call in await run_calls(run, calls, cut_off=False))
-    _mark(run, answered=ended)
-    return not ended
+    return not _ends_turn(run, await run_calls(run, calls, cut_off=False))
 
 
-def _mark(run: Run, *, answered: bool) -> None:
-    run.record.answered = answered
+def _ends_turn(run: Run, calls: list[Call]) -> bool:
+    if ends := any(call.ends_turn for call in calls):
+        _end_turn(run, last=not run.record.wake)
+    return ends
+
+
+def _end_turn(run: Run, *, last: bool) -> None:
+    """Stored with the message that ends it, so that a finished run is never told to go on."""
+    record = run.record
+    if record.report not in record.result:
+        record.result = f"{record.report}\n\n{record.result}"
+    if last and run.plan.kind is RunKind.SUBAGENT:
+        record.report = record.result
+    record.answered = True
     run.save()
 
 
-async def _turn(run: Run) -> bool:
-    """Step until the model answers or a call ends the turn. True if that was to be its last."""
+async def _turn(run: Run) -> None:
+    """Step until the model answers or a call ends the turn."""
+    run.record.answered = False
+    run.save()
     watch = StallWatch(run)
     roomy = False  # after a reply was cut off, ask for more
     unfinished = ""  # the start of an answer that was cut off
@@ -112,24 +119,24 @@ async def _turn(run: Run) -> bool:
             run.record.result = unfinished + message.text
         elif not message.calls:
             if expects_more(run) and not reply.cut_off and not run.record.conversing:
-                return False  # it was told to end its turn and wait
+                return _end_turn(run, last=False)  # it was told to end its turn and wait
             watch.saw_nothing()
             continue
         run.history.add(message)
         if not message.calls and not reply.cut_off:
-            _mark(run, answered=True)
+            _end_turn(run, last=not expects_more(run))
         await run.tree.journal.commit()  # before anything is done on its word
         unfinished = ""
         if message.calls:
             calls = await run_calls(run, message.calls, cut_off=reply.cut_off)
-            if any(call.ends_turn for call in calls):
-                return not run.record.wake
+            if _ends_turn(run, calls):
+                return None
             watch.saw(calls)
         elif reply.cut_off:
             unfinished = run.record.result
             run.history.note("The output limit cut your reply off. Go on from where it stops.")
         else:
-            return not expects_more(run)
+            return None
 
 
 async def _ask(run: Run, *, roomy: bool) -> Reply:

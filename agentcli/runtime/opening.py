@@ -34,6 +34,11 @@ async def open_tree(options: Options, *, interactive: bool, with_model: bool = T
         await store.close()
         raise
     try:
+        if not with_model and not journal.folder.is_dir():
+            raise UsageError(
+                f"The folder of session {journal.id}, {journal.folder}, is gone. Put it back, or "
+                "resume the session in the folder that has taken its place."
+            )
         options = _with_kept_settings(options, journal)
         with one_look():
             config = await _config(options) if with_model else load_config(options)

@@ -74,6 +74,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     seconds: float = 0.0
     model: str = ""  # the one that answered last
     result: str = ""
+    report: str = ""  # one that it had finished when a late message or result called it back
     reported_at: int = 0  # the length of its history when it last ended
     receipt: Receipt = field(default_factory=Receipt)
     trail: Trail = field(default_factory=Trail)

@@ -146,6 +146,7 @@ class Store:
                     f"Could not save to {self.path}: {error}. Free some space or mend the "
                     "file's permissions, then go on; what is unsaved is saved then."
                 )
+                failure.__cause__ = error
             for done in committers:
                 if not done.done():
                     done.set_exception(failure) if failure else done.set_result(None)

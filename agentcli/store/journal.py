@@ -96,6 +96,11 @@ class Journal(Rows):
                 with suppress(StoreError):  # the next search catches up
                     await self._store.apply(*CATCH_UP)
             await self._store.close()
+        except StoreError as error:
+            raise StoreError(
+                f"The last steps of session {self.id} could not be saved to {self._store.path}: "
+                f"{error.__cause__}. Free some space or mend its permissions, then resume."
+            ) from error
         finally:
             self.release()
 

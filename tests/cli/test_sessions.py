@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from agentcli.cli import sessions
+from agentcli.cli.worktrees import settle_work
+from agentcli.config.options import Options
 from agentcli.errors import UsageError
 from agentcli.runtime.removal import delete
 from agentcli.store.database import Store
@@ -105,3 +107,9 @@ async def test_a_worktree_is_seen_and_applied_later_without_a_model(with_work, c
     assert "+zanzibar\r\n" in (await cli("sessions", "diff", with_work)).out
     assert (await cli("sessions", "apply", with_work, "a1")).code == 0
     assert (project / "new.txt").read_bytes() == b"zanzibar\r\n"
+
+
+async def test_work_is_not_applied_to_another_folder_when_its_own_is_gone(with_work, project):
+    options = Options(folder=project.rename(project.with_name("moved")), resume=with_work)
+    with pytest.raises(UsageError, match="is gone"):
+        await asyncio.to_thread(settle_work, options, "apply", None)

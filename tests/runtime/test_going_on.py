@@ -139,6 +139,24 @@ async def test_a_child_that_had_answered_is_only_verified_again(
     assert (await session.history()).count("R1") == 1
 
 
+async def test_a_report_that_a_late_message_followed_outlasts_the_process(
+    open_session, reopen, endpoint
+):
+    written = asyncio.Event()
+    endpoint.script("look", Reply("R1", hold=written), Reply(hold=asyncio.Event()), "R2")
+    endpoint.script("Result of subagent", "noted")
+    session = await open_session()
+    session.spawn("look")
+    await endpoint.until("look")
+    session.send("one more thing", "a1")
+    written.set()
+    await endpoint.until("look", 2)
+    session = await reopen(session)
+    session.continue_interrupted()
+    await session.settled()
+    assert (await session.history()).count("R1\n\nR2") == 1
+
+
 async def test_a_full_disk_interrupts_the_tree_and_one_word_continues_it(open_session, endpoint):
     full = asyncio.Event()
     endpoint.script("go", call("spawn_agent", goal="lead"), "waiting", "done")

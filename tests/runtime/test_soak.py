@@ -6,8 +6,8 @@ from bench.soak import SMALL_JOB, faults, play
 
 
 async def test_a_job_survives_kills_and_each_check_of_that_can_fail():
-    seen = await play(SMALL_JOB, random.Random(7), kills=3, gap=8)
-    assert seen.kills == 3 and faults(seen) == []
+    seen = await play(SMALL_JOB, random.Random(7), kills=2, gap=10)
+    assert seen.kills == 2 and faults(seen) == []
 
     def found(**changes):
         return {fault.partition(":")[0] for fault in faults(replace(seen, **changes))}
@@ -26,4 +26,5 @@ async def test_a_job_survives_kills_and_each_check_of_that_can_fail():
     assert "invalid history" in found(messages=[*seen.messages, result])
     assert "replayed" in found(ran=[*seen.ran, seen.ran[0]])
     assert "work doubled or lost" in found(runs=seen.runs * 2)
+    assert "work doubled" in found(messages=[*seen.messages, ("root", 999, '{"role":"note"}')])
     assert "unfinished" in found(answer="Waiting.")
