@@ -6,10 +6,11 @@ import os
 import platform
 import statistics
 
-from bench import launch, scale, screen, search, sessions, snapshots, step
+from bench import installed, launch, scale, screen, search, sessions, snapshots, step
 
 BENCHMARKS = {
     "launch": launch.measure,
+    "installed": installed.measure,
     "step": step.measure,
     "screen": screen.measure,
     "search": search.measure,

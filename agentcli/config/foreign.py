@@ -25,7 +25,7 @@ _STRING = r'("(?:[^"\\\n]|\\.)*")'
 def read_entry(path: Path) -> tuple[dict[str, Any], str]:
     """The keys and the prompt of an agent, a skill or a command, in Markdown or TOML."""
     if path.suffix.lower() == ".toml":
-        keys = _read_toml(path)
+        keys = read_toml(path)
         body = keys.pop("developer_instructions", None) or keys.pop("prompt", "")
         return keys, body.strip() if isinstance(body, str) else ""
     front, body = split_markdown(path)
@@ -58,7 +58,7 @@ def plain_key(key: str) -> str:
     return key.lower().replace("-", "").replace("_", "")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:

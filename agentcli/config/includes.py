@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentcli.config import places
-from agentcli.config.files import read_text
+from agentcli.config.files import read_markdown, read_text
 from agentcli.config.home import config_dir
-from agentcli.config.programs import Program, user_folder
+from agentcli.config.programs import Program, project_folders, user_folder
+from agentcli.config.translate import literal
 from agentcli.errors import UsageError
 
 MAX_HOPS = 4
@@ -23,6 +24,19 @@ def user_instructions() -> list[Path]:
     others = (Program.CODEX, Program.OPENCODE, Program.CLAUDE, Program.GEMINI)
     folders = (config_dir(), *map(user_folder, others))
     return next(filter(None, map(places.instruction_file, folders)), [])
+
+
+def topic_files(folder: Path) -> dict[Path, list[str]]:
+    """Those in .claude/rules, each with the paths that it is for. With none, it always holds."""
+    found: dict[Path, list[str]] = {}
+    for home in project_folders(Program.CLAUDE, folder):
+        for path in places.profile_files(home / "rules"):
+            found[path] = []
+            with suppress(UsageError):  # then it holds always, or is reported when it is read
+                paths = read_markdown(path)[0].get("paths") or []
+                paths = paths if isinstance(paths, list) else re.split(r",(?![^{]*})", str(paths))
+                found[path] = [f"{literal(str(home.parent))}/{str(p).strip()}" for p in paths]
+    return found
 
 
 def with_imports(file: Path, held: frozenset[Path] = frozenset()) -> list[Path]:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from agentcli.config import claude
+from agentcli.config import other_rules
 from agentcli.config.check import checked
 from agentcli.config.files import read_yaml
 from agentcli.config.home import config_dir, data_dir
@@ -32,7 +32,7 @@ def read_settings(path: Path) -> Settings:
 
 def user_settings() -> Settings:
     own = merge(read_settings(remembered_file()), read_settings(config_file(config_dir())))
-    return merge(own, claude.user_rules().settings())
+    return merge(own, other_rules.of_user().settings())
 
 
 def merge(lower: Settings, upper: Settings) -> Settings:

@@ -7,12 +7,13 @@ from typing import Any
 
 import msgspec
 
-from agentcli.config import claude, places
+from agentcli.config import other_rules, places
 from agentcli.config.files import read_markdown
 from agentcli.config.home import config_dir, project_root
-from agentcli.config.includes import with_imports
+from agentcli.config.includes import topic_files, with_imports
 from agentcli.config.installed import Installed, Kind, installed
 from agentcli.config.layers import NAMED, Settings, config_file, merge, read_settings
+from agentcli.config.programs import PRE_APPROVING
 from agentcli.config.schema import MODES, Config
 from agentcli.config.servers import project_entries
 from agentcli.errors import UsageError
@@ -21,6 +22,7 @@ Key = tuple[str, ...]
 
 EDITING_MODES = ("acceptedits", "auto", "bypasspermissions")  # Claude Code's
 
+_MAY_LOOSEN = {"allowedtools", "mcpservers", "permission", "permissionmode"}
 _FEWEST_WRAPPER_TURNS = 3
 
 
@@ -54,7 +56,8 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
     """The project's settings, and all that it asks for which needs trust."""
     root, home = project_root(folder), places.settings_dir(folder)
     found = Wishes()
-    prompts = [path for file in places.instruction_files(folder) for path in with_imports(file)]
+    pages = [*places.instruction_files(folder), *topic_files(folder)]
+    prompts = [path for file in pages for path in with_imports(file)]
     own = dict(_front_matter(places.profile_files(config_dir() / "agents"))) | user.get(
         "agents", {}
     )
@@ -62,7 +65,7 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
         if not places.workspace_files(entry.get("workspace"), config_dir()):
             prompts += places.workspace_files(entry.get("workspace"), root)
     settings = read_settings(config_file(home)) if home else {}
-    settings = merge(settings, claude.project_rules(folder).settings())
+    settings = merge(settings, other_rules.of_project(folder).settings())
     current = msgspec.to_builtins(msgspec.convert(user, Config))
     borrowed = home and not places.real(config_file(home)).is_relative_to(root)
     for key, value in leaves(settings):
@@ -73,7 +76,7 @@ def wishes(folder: Path, user: Settings) -> tuple[Settings, Wishes]:
         if other.kind is Kind.AGENT and not other.fault and other.name != "main":
             (names if other.in_project else taken).add(other.name)
         if other.in_project:
-            if other.keys and (keys := _loosening_keys(other)):
+            if not _MAY_LOOSEN.isdisjoint(other.keys) and (keys := _loosening_keys(other)):
                 found.grants[other.path] = keys
             if other.real != other.path and not _is_own_entry(other, inside):
                 found.files[Path(other.path)] = Path(other.real)
@@ -135,7 +138,7 @@ def _tightens(key: Key, value: Any, user: Settings) -> bool:
 def _loosening_keys(entry: Installed) -> dict[str, Any]:
     def loosens(key: str, value: Any) -> bool:
         if entry.kind is not Kind.AGENT:
-            return key == "allowedtools" and bool(value)
+            return key == "allowedtools" and bool(value) and entry.program in PRE_APPROVING
         if key == "mcpservers":  # a name alone starts nothing
             return any(isinstance(v, dict) for v in (value if isinstance(value, list) else [value]))
         if key == "permission":

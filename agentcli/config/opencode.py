@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from agentcli.config.foreign import read_json
 from agentcli.config.translate import OUTSIDE, Ruling, literal, tools_named
 from agentcli.errors import UsageError
 
@@ -32,6 +34,20 @@ def rulings(keys: dict[str, Any], *, may_allow: bool) -> tuple[list[Ruling], lis
         for tool in tools:
             found += _about(tool.replace("write_file", "edit_file"), pattern, verdict)
     return found, unknown
+
+
+def settings(files: list[Path], agent: str) -> list[Ruling]:
+    """What opencode.json says of every agent, and then of this one. It only ever restricts."""
+    general, particular = list[Ruling](), list[Ruling]()
+    for path in files:
+        keys = read_json(path)
+        own = keys["agent"].get(agent) if isinstance(keys.get("agent"), dict) else None
+        try:
+            general += rulings(keys, may_allow=False)[0]
+            particular += rulings(own, may_allow=False)[0] if isinstance(own, dict) else []
+        except UsageError as error:
+            raise UsageError(f"{path}: {error}") from None
+    return general + particular
 
 
 def whole(tool: str) -> str:

@@ -17,6 +17,9 @@ class Program(StrEnum):
     GEMINI = "gemini"
 
 
+PRE_APPROVING = (Program.CLAUDE, Program.SHARED)  # the others do nothing with allowed-tools
+
+
 def user_folder(program: Program) -> Path:
     variable = {Program.CLAUDE: "CLAUDE_CONFIG_DIR", Program.CODEX: "CODEX_HOME"}.get(program)
     if variable and (chosen := os.environ.get(variable)):

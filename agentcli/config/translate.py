@@ -52,6 +52,8 @@ def tools_named(name: str) -> list[str]:
     """Ours for a name, which may have wildcards. An MCP tool's stays as it is."""
     if name.startswith("mcp__"):
         return [name]
+    if name.lower() in TOOL_NAMES:
+        return [TOOL_NAMES[name.lower()]]
     found = (ours for other, ours in TOOL_NAMES.items() if fnmatchcase(other, name.lower()))
     return [*dict.fromkeys(found), *(["mcp__*"] if name == "*" else [])]
 

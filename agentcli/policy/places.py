@@ -20,14 +20,16 @@ _TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist)(?:\.env)?$", re.I
 # What is written here is later run or obeyed, by git or by an agent.
 _CONTROLS = re.compile(
     r"""(?:^|/)(?:
-        \.(?:git|agentcli|claude|codex|cursor|gemini|opencode)(?:/|$)
-      | (?: \.mcp\.json | \.gitconfig | (?:AGENTS|CLAUDE)(?:\.local|\.override)?\.md )$
+        \.(?:git|agentcli|agents|claude|codex|cursor|gemini|opencode)(?:/|$)
+      | (?: \.mcp\.json | \.gitconfig | opencode\.jsonc?
+        | (?:AGENTS|CLAUDE|GEMINI)(?:\.local|\.override)?\.md )$
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
 CONTROL_NAMES = (
     *(".agentcli", ".claude", ".codex", ".cursor", ".gemini", ".opencode", ".mcp.json"),
     *("AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md"),
+    *(".agents", "GEMINI.md"),
 )
 
 # Where programs keep credentials, sessions and what was typed, in the home folder.

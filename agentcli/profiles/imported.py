@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from agentcli.config import opencode
+from agentcli.config import gemini, opencode
 from agentcli.config.check import checked
 from agentcli.config.installed import Installed
 from agentcli.config.loosening import EDITING_MODES
@@ -44,7 +44,7 @@ class Setting(Struct, frozen=True):
 
     config: Config
     root: Path
-    opencode: list[Ruling]  # from opencode.json; its agents start from these
+    opencode: list[Path]  # its settings files, whose permissions its agents start from
 
 
 def import_agent(entry: Installed, setting: Setting, *, trusted: bool) -> Profile:
@@ -152,12 +152,19 @@ def _listed_tools(
 
 
 def _opencode(
-    entry: Installed, base: list[Ruling], problems: list[str], *, trusted: bool
+    entry: Installed, files: list[Path], problems: list[str], *, trusted: bool
 ) -> dict[str, Any]:
     own, unknown = opencode.rulings(entry.keys, may_allow=trusted)
     problems += [f"There is no tool like `{name}` here." for name in unknown]
+    return _last_match_wins([*opencode.settings(files, entry.name), *own]) | {
+        "for_person": str(entry.keys.get("mode")).lower() == "primary",
+        "max_turns": _number(entry, "steps", Count) or _number(entry, "maxsteps", Count),
+    }
+
+
+def _last_match_wins(rulings: list[Ruling]) -> dict[str, Any]:
     by_tool: dict[str, list[Ruling]] = {}
-    for verdict, rule in (*base, *own):
+    for verdict, rule in rulings:
         tool, _, pattern = rule.partition("(")
         # One on the whole tool overrides all that came before.
         by_tool[tool] = [*(by_tool.get(tool, ()) if pattern else ()), (verdict, rule)]
@@ -175,12 +182,7 @@ def _opencode(
             rules += [(verdict, opencode.whole(tool)), *later]
         else:
             rules += found
-    return {
-        "denied_tools": _with_kin(denied),
-        "rules": tuple(rules),
-        "for_person": str(entry.keys.get("mode")).lower() == "primary",
-        "max_turns": _number(entry, "steps", Count) or _number(entry, "maxsteps", Count),
-    }
+    return {"denied_tools": _with_kin(denied), "rules": tuple(rules)}
 
 
 def _codex(keys: dict[str, Any]) -> dict[str, Any]:
@@ -193,18 +195,18 @@ def _codex(keys: dict[str, Any]) -> dict[str, Any]:
 def _gemini(entry: Installed, problems: list[str]) -> dict[str, Any]:
     if str(entry.keys.get("kind", "local")).lower() != "local":
         raise UsageError("it is a remote agent, and agentcli runs only local ones")
-    # It writes mcp_server_tool, and its subagents never spawn.
-    names = [
-        re.sub(r"^mcp_(?!_)([^_]+)_?", r"mcp__\1__", name).replace("mcp__*__", "mcp__*")
-        for name in items(entry.keys.get("tools", "*"))
-    ]
-    names = ["" if TOOL_NAMES.get(name.lower()) == "spawn_agent" else name for name in names]
-    rules: list[Ruling] = []
-    return _listed_tools([*filter(None, names)], Path(), rules, problems) | {
-        "rules": tuple(rules),
-        "max_turns": _number(entry, "maxturns", Count) or 30,
-        "max_seconds": 60.0 * (_number(entry, "timeoutmins", Amount) or 10),
-    }
+    names = map(gemini.tool_name, items(entry.keys.get("tools", "*")))
+    kept = [name for name in names if TOOL_NAMES.get(name.lower()) != "spawn_agent"]  # as there
+    fields, rules = _last_match_wins(gemini.policies(entry.name)), list[Ruling]()
+    return (
+        fields
+        | _listed_tools(kept, Path(), rules, problems)
+        | {
+            "rules": (*rules, *fields["rules"]),
+            "max_turns": _number(entry, "maxturns", Count) or 30,
+            "max_seconds": 60.0 * (_number(entry, "timeoutmins", Amount) or 10),
+        }
+    )
 
 
 def _number(entry: Installed, key: str, kind: Any) -> Any:

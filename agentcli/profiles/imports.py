@@ -6,14 +6,12 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentcli.config import claude, opencode
-from agentcli.config.foreign import read_json
+from agentcli.config import other_rules
 from agentcli.config.home import project_root
 from agentcli.config.installed import Installed, Kind, installed
 from agentcli.config.loosening import Wishes
 from agentcli.config.programs import Program, opencode_settings
 from agentcli.config.schema import Config
-from agentcli.config.translate import Ruling
 from agentcli.errors import UsageError
 from agentcli.profiles.imported import NEEDS_TRUST, Setting, import_agent
 from agentcli.profiles.profile import Profile
@@ -32,12 +30,13 @@ class Imports(Struct):
 
 def gather(config: Config, folder: Path, held: Wishes) -> Imports:
     found, barred, root = Imports(), [], project_root(folder)
-    for rules in (claude.user_rules(), claude.project_rules(folder)):
+    for rules in (other_rules.of_user(), other_rules.of_project(folder)):
         found.faults += rules.faults
         found.remarks += rules.remarks
         barred += rules.skills
     entries = installed(folder)
-    base, base_fault = _opencode_rules(folder, entries)
+    has_opencode = any(entry.program is Program.OPENCODE for entry in entries)
+    base = opencode_settings(folder) if has_opencode else []
     setting, outside = Setting(config, root, base), set(map(str, held.files))
     for entry in sorted(entries, key=_standing):
         trusted = entry.path not in held.grants
@@ -51,8 +50,6 @@ def gather(config: Config, folder: Path, held: Wishes) -> Imports:
                 _enter(found.skills, skill, entry, found.remarks)
             elif entry.program is Program.OPENCODE and entry.flag("disable"):
                 found.remarks.append(f"{entry.path} is disabled.")
-            elif entry.program is Program.OPENCODE and base_fault:
-                found.faults.append(f"{entry.path} needs the permissions in {base_fault}")
             else:
                 agents = found.projects if entry.in_project else found.users
                 _enter(agents, import_agent(entry, setting, trusted=trusted), entry, found.remarks)
@@ -78,15 +75,3 @@ def _enter(named: dict[str, Named], new: Named, entry: Installed, remarks: list[
         new = replace(new, name=f"{entry.program}:{new.name}")
     if (holder := named.setdefault(new.name, new)) is not new and holder.file:
         remarks.append(f"{entry.path} is left out: {holder.file.path} has its name.")
-
-
-def _opencode_rules(folder: Path, entries: list[Installed]) -> tuple[list[Ruling], str]:
-    """They only ever restrict. Where they cannot be read, the second value says why."""
-    rules: list[Ruling] = []
-    if any(entry.program is Program.OPENCODE for entry in entries):
-        for path in opencode_settings(folder):
-            try:
-                rules += opencode.rulings(read_json(path), may_allow=False)[0]
-            except UsageError as error:
-                return [], str(error) if str(path) in str(error) else f"{path}: {error}."
-    return rules, ""

@@ -6,7 +6,7 @@ from pathlib import Path
 from agentcli.config import places
 from agentcli.config.files import read_text
 from agentcli.config.home import project_root
-from agentcli.config.includes import user_instructions, with_imports
+from agentcli.config.includes import topic_files, user_instructions, with_imports
 from agentcli.config.trust import held_back
 from agentcli.errors import UsageError
 
@@ -22,7 +22,8 @@ def project_instructions(folder: Path, faults: list[str] | None = None) -> str:
     titles: dict[Path, str] = {}
     for path in _reached(user_instructions(), held):
         titles[path] = "The user's own instructions" + (f", from {path.name}" if titles else "")
-    for path in _reached(places.instruction_files(folder), held):
+    always = [path for path, paths in topic_files(folder).items() if not paths]
+    for path in _reached([*places.instruction_files(folder), *always], held):
         titles.setdefault(path, title(path, root))
     texts = {}
     for path in titles:
@@ -46,6 +47,13 @@ def subfolder_files(folder: Path, root: Path) -> list[Path]:
     files = places.instruction_file(folder)
     strange = (path for path in _reached(files) if not places.is_own_page(path, root))
     return _reached(files, frozenset(strange))
+
+
+def topics(folder: Path) -> dict[Path, list[str]]:
+    """The files that are about certain paths, with the patterns of those."""
+    found = {path: paths for path, paths in topic_files(folder).items() if paths}
+    held = held_back(folder).files if found else {}
+    return {path: paths for path, paths in found.items() if path not in held}
 
 
 def title(path: Path, root: Path) -> str:

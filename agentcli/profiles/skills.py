@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentcli.config.installed import Installed, Kind
+from agentcli.config.programs import PRE_APPROVING, Program
 from agentcli.config.translate import AGENT_NAMES, Ruling, claude_rules, items, tools_named
 from agentcli.errors import UsageError
 from agentcli.profiles.imported import NEEDS_TRUST, refuse_guards
@@ -45,7 +46,10 @@ def import_skill(entry: Installed, root: Path, barred: list[str], *, trusted: bo
     try:
         refuse_guards(entry)
         parameters = tuple(items(keys.get("arguments")))
-        for text in items(keys.get("allowedtools")) if trusted else ():
+        allows = trusted and entry.program in PRE_APPROVING
+        for text in items(keys.get("allowedtools")) if allows else ():
+            text = text.replace("${CLAUDE_SKILL_DIR}", str(Path(entry.real).parent))
+            text = text.replace("${CLAUDE_PROJECT_DIR}", str(root))
             try:
                 rules += [("allow", rule) for rule in claude_rules(text, root, restricts=False)]
             except UsageError as error:
@@ -56,7 +60,7 @@ def import_skill(entry: Installed, root: Path, barred: list[str], *, trusted: bo
     except UsageError as error:
         raise UsageError(f"{entry.path}: {error}.") from None
     if not trusted:
-        problems.append(f"Its allowed-tools {NEEDS_TRUST}")
+        problems.append(f"What it pre-approves {NEEDS_TRUST}")
     hint = keys.get("argumenthint") or ""
     return Skill(
         name=entry.name,
@@ -77,7 +81,7 @@ def import_skill(entry: Installed, root: Path, barred: list[str], *, trusted: bo
 
 def _agent(entry: Installed) -> str:
     name = str(entry.keys.get("agent") or "")
-    if entry.program == "opencode":  # `build` is its own chat
+    if entry.program is Program.OPENCODE:  # `build` is its own chat
         name = {"build": "", "plan": "planner"}.get(name, name)
         return name or ("general" if entry.flag("subtask") else "")
     return AGENT_NAMES.get(name, name or "general") if entry.keys.get("context") == "fork" else ""

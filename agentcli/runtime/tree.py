@@ -13,7 +13,7 @@ from agentcli.events import ROOT, Event
 from agentcli.models.client import Models
 from agentcli.policy.gate import Gate
 from agentcli.profiles.catalog import load_catalog
-from agentcli.profiles.instructions import project_instructions
+from agentcli.profiles.instructions import project_instructions, topics
 from agentcli.runtime.budget import Budget
 from agentcli.runtime.changes import ChangeLog
 from agentcli.runtime.desk import Desk
@@ -57,6 +57,7 @@ class Tree:
         self.sandboxes = {read_only: Sandbox(config.pass_env) for read_only in (False, True)}
         self.catalog = load_catalog(config, options.folder)
         self.instructions = project_instructions(options.folder, self.catalog.faults)
+        self.topics = topics(options.folder)
         self.subfolders: dict[Path, list[Path]] = {}  # the instruction files of those seen
         self.models = Models(config, self.emit)
         self.recorder = Recorder.of_project(options.folder)

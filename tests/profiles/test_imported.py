@@ -196,7 +196,7 @@ def test_opencodes_last_match_wins(write, judge, project, tools):
 def test_claudes_rules(write, judge, catalog, project, user_home, tmp_path):
     rules = {
         "allow": ["Bash(npm test:*)", "Edit(/src/**)", "Write(lib/**)", "Nope", "*"],
-        "ask": ["Bash(git log *)"],
+        "ask": ["Bash(pwd *)"],
         "deny": ["Read(private/**)", "WebFetch(domain:a.example)", f"Read(/{tmp_path}/x)", "B(("],
     }
     write(".claude/settings.json", json.dumps({"permissions": rules}))
@@ -209,13 +209,37 @@ def test_claudes_rules(write, judge, catalog, project, user_home, tmp_path):
         ("fetch_url", "https://a.example/"),
     ]
     assert {judge(*action) for action in restricted} == {"deny"}
-    lines = ["git log", "make", "npm test -- a", "npm tester"]
+    lines = ["pwd", "make", "npm test -- a", "npm tester"]
     assert [judge("bash", line) for line in lines] == ["ask", "allow", "ask", "ask"]
     trust(project)
     assert [judge("bash", line) for line in lines] == ["ask", "allow", "allow", "ask"]
     paths = ["src/a", "lib/a", "deep/src/a"]
     assert [judge("edit_file", path) for path in paths] == ["allow", "ask", "ask"]
     assert (len(catalog().faults), len(catalog().remarks)) == (2, 3)
+
+
+def test_codexs_rules(write, judge, catalog, project):
+    write(
+        ".codex/rules/team.rules",
+        'prefix_rule(pattern=["git", ["log", "show"]], decision="forbidden")\n'
+        'prefix_rule(pattern=["make"])\nprefix_rule(pattern=WORDS)\n',
+    )
+    lines = ["git show HEAD", "ls", "make all"]
+    assert [judge("bash", line) for line in lines] == ["deny", "allow", "ask"]
+    trust(project)
+    assert [judge("bash", line) for line in lines] == ["deny", "allow", "allow"]
+    assert "line 3" in catalog().faults[0]
+
+
+def test_geminis_policies_bind_its_agents(write, judge, tools, user_home):
+    write(".gemini/agents/x.md", agent())
+    write(
+        user_home / ".gemini/policies/mine.toml",
+        '[[rule]]\ncommandPrefix="ls"\ndecision="allow"\npriority=9\n'
+        '[[rule]]\ntoolName=["run_shell_command", "web_fetch"]\ndecision="deny"\n',
+    )
+    assert [judge("bash", line, "x") for line in ("ls -l", "pwd")] == ["allow", "deny"]
+    assert "fetch_url" not in tools() and judge("bash", "pwd") == "allow"
 
 
 def test_instructions_follow_imports(write, project, tmp_path, user_home):

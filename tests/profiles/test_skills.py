@@ -132,10 +132,15 @@ async def test_a_subfolders_instructions_come_once_with_a_read(write, open_sessi
     write(".env", "SECRET")
     write("web/AGENTS.md", "ELSEWHERE")
     write("api/v1/a.py", "a")
+    write(".claude/rules/all.md", "ALWAYS")
+    write(".claude/rules/python.md", "---\npaths: api/**/*.{py,pyi}, lib/**\n---\nTYPED")
+    write(".claude/rules/css.md", "---\npaths: ['**/*.css']\n---\nELSEWHERE")
     read = call("read_file", path="api/v1/a.py")
     endpoint.script("go", read, read, "Done.")
     await (await open_session()).ask("go")
     first, second, last = endpoint.requests
-    assert "USE-TABS" not in first.system and "USE-TABS" in second.last
-    assert last.history.count("USE-TABS") == 1
+    assert "ALWAYS" in first.system
+    for word in ("USE-TABS", "TYPED"):
+        assert word not in first.system and word in second.history
+        assert last.history.count(word) == 1
     assert "SECRET" not in last.history and "ELSEWHERE" not in last.history

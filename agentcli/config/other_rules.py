@@ -1,4 +1,4 @@
-"""The permission rules in Claude Code's settings files."""
+"""The permission rules of Claude Code and Codex, which bind the whole session."""
 
 import re
 from collections.abc import Iterable
@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentcli.config import places
+from agentcli.config import codex, places
 from agentcli.config.foreign import read_json
-from agentcli.config.programs import Program, claude_settings, user_folder
+from agentcli.config.programs import Program, claude_settings, project_folders, user_folder
 from agentcli.config.translate import KIN, claude_rules
 from agentcli.errors import UsageError
 
 
-class ClaudeRules(Struct):
+class OtherRules(Struct):
     permissions: dict[str, list[str]] = {}  # shaped like ours
     skills: list[str] = []  # patterns of those that a model may not use
     faults: list[str] = []  # a restriction may be missing for these
@@ -23,20 +23,34 @@ class ClaudeRules(Struct):
         return {"permissions": self.permissions} if self.permissions else {}
 
 
-def user_rules() -> ClaudeRules:
+def of_user() -> OtherRules:
     home = user_folder(Program.CLAUDE)
-    return _read((path, home) for path in places.named(home, ("settings.json",)))
+    found = _read((path, home) for path in places.named(home, ("settings.json",)))
+    return _with_codex(found, [user_folder(Program.CODEX)])
 
 
-def project_rules(folder: Path) -> ClaudeRules:
-    return _read((path, path.parent.parent) for path in claude_settings(folder))
+def of_project(folder: Path) -> OtherRules:
+    found = _read((path, path.parent.parent) for path in claude_settings(folder))
+    return _with_codex(found, project_folders(Program.CODEX, folder))
 
 
-def _read(files: Iterable[tuple[Path, Path]]) -> ClaudeRules:
-    found = ClaudeRules()
+def _with_codex(found: OtherRules, homes: list[Path]) -> OtherRules:
+    for path in (path for home in homes for path in sorted(home.glob("rules/*.rules"))):
+        try:
+            for verdict, rule in codex.prefix_rules(path, found.faults):
+                found.permissions.setdefault(verdict, []).append(rule)
+        except UsageError as error:
+            found.faults.append(f"{error} Its rules are not in force.")
+    return found
+
+
+def _read(files: Iterable[tuple[Path, Path]]) -> OtherRules:
+    found = OtherRules()
     for path, anchor in files:
         try:
-            written = read_json(path).get("permissions") or {}
+            written = {key.lower(): keys for key, keys in read_json(path).items()}.get(
+                "permissions"
+            ) or {}
             if not isinstance(written, dict):
                 raise UsageError(f"{path}: `permissions` must hold lists: allow, ask and deny.")
         except UsageError as error:
@@ -57,7 +71,7 @@ def _read(files: Iterable[tuple[Path, Path]]) -> ClaudeRules:
     return found
 
 
-def _add(found: ClaudeRules, verdict: str, text: str, anchor: Path) -> None:
+def _add(found: OtherRules, verdict: str, text: str, anchor: Path) -> None:
     for rule in claude_rules(text, anchor, restricts=verdict != "allow"):
         if rule.startswith("use_skill"):
             if verdict != "allow":
