@@ -9,6 +9,7 @@ import msgspec
 
 from agentcli.config.files import parse_yaml, read_text, split_markdown
 from agentcli.errors import UsageError
+from agentcli.text import plain
 
 _PROSE = ("name", "description", "whentouse", "argumenthint")
 _KEYS = {
@@ -44,10 +45,13 @@ def read_json(path: Path) -> dict[str, Any]:
     text = re.sub(rf"{_STRING}|,(?=\s*[\]}}])", _string_or_line_ends, text)
     try:
         value = json.loads(text if text.strip() else "{}")
+        msgspec.json.encode(value)  # refuses half of a surrogate pair, which nothing could show
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}: not JSON: {error.msg}.") from None
     except (RecursionError, ValueError):
-        raise UsageError(f"{path}: a value is too deeply nested or too long.") from None
+        raise UsageError(
+            f"{path}: a value is nested too deeply, too long, or not Unicode."
+        ) from None
     if not isinstance(value, dict):
         raise UsageError(f"{path}: expected a JSON object, in braces.")
     return value
@@ -70,6 +74,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def _key_by_key(front: str, path: Path) -> dict[str, Any] | None:
     """Many descriptions have an unquoted `: `. A list or a map that is broken is not guessed at."""
+    if plain(front) != front:  # a control character could hide a key
+        return None
     blocks: list[tuple[str, list[str]]] = [("", [])]
     for line in front.split("\n"):
         if (match := _KEY_LINE.match(line)) and plain_key(match[1]) in _KEYS:
@@ -83,9 +89,7 @@ def _key_by_key(front: str, path: Path) -> dict[str, Any] | None:
         except UsageError:
             value = text.partition(":")[2].strip()
             is_word = key and "\n" not in value and not value.startswith(("[", "{", '"', "'"))
-            if not (is_word or plain_key(key) in _PROSE):
-                return None
-            if _hides_a_key(lines[1:]):
+            if not (is_word or plain_key(key) in _PROSE) or _hides_a_key(lines[1:]):
                 return None
             found = {key: value}
         if key in keys:

@@ -192,7 +192,7 @@ def _name_and_describe(entry: Installed, body: str) -> None:
             needs["developer_instructions"] = body
         if missing := [key for key, value in needs.items() if not value]:
             raise UsageError(f"{entry.path} has no {' or '.join(missing)}, which an agent needs.")
-    if entry.kind is not Kind.AGENT and not body:
+    if not body and (entry.kind is not Kind.AGENT or not (about or entry.keys)):
         raise UsageError(f"{entry.path} has no prompt. Write one, or remove the file.")
     if entry.kind is Kind.SKILL:  # Claude Code calls a skill after its folder
         folder = entry.name.rpartition("/")[2]

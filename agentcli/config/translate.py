@@ -60,7 +60,7 @@ def tools_named(name: str) -> list[str]:
 
 def split_rule(text: str) -> tuple[str, str]:
     """Its tool and its pattern, which is empty for the whole tool."""
-    if not (match := _RULE.fullmatch(text.strip())):
+    if "\0" in text or not (match := _RULE.fullmatch(text.strip())):
         raise UsageError(f"`{text}` is not a rule, such as Bash(git diff *)")
     pattern = (match[2] or "").strip()
     return match[1], "" if pattern == "*" else pattern

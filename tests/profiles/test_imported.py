@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
@@ -95,6 +97,7 @@ def test_a_description_that_is_not_yaml_loses_no_restriction(write, catalog):
         (agent(keys="maxTurns: many"), "maxTurns must be a whole number"),
         (agent(keys="permissionMode: plna"), "no permissionMode"),
         (agent(keys="hooks: {PreToolUse: []}"), "PreToolUse hooks would not run"),
+        (agent(keys="\x1b[1mtools: Read"), "control character"),
         (agent().encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -240,6 +243,36 @@ def test_geminis_policies_bind_its_agents(write, judge, tools, user_home):
     )
     assert [judge("bash", line, "x") for line in ("ls -l", "pwd")] == ["allow", "deny"]
     assert "fetch_url" not in tools() and judge("bash", "pwd") == "allow"
+
+
+WORDS = st.sampled_from(
+    [
+        *("*", "Read", "bash", "edit", "allow", "ask", "deny", "Skill(a)", "Read(~/{a)", ""),
+        *("Edit(//)", "Bash(')", "Bash( )", "WebFetch(a?b)", "mcp__a__*", "a_b", "Agent(a, b)"),
+        *("TodoWrite", "(", "external_directory", "question", "a/[*/b*", "webfetch", "task", "3"),
+    ]
+)
+VALUES = st.recursive(
+    WORDS, lambda v: st.lists(v, max_size=3) | st.dictionaries(WORDS, v), max_leaves=6
+)
+KEYS = ["tools", "disallowedTools", "permission", "model", "mcpServers", "skills", "maxTurns"]
+
+
+@settings(max_examples=15)
+@given(keys=st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=2), rules=st.lists(WORDS))
+def test_any_shape_is_usable_or_reported(write, catalog, project, keys, rules):
+    front = "\n".join(f"{key}: {json.dumps(value)}" for key, value in keys.items())
+    for program in ("claude", "opencode", "gemini"):
+        write(f".{program}/agents/x.md", agent(program, front))
+    write(".claude/settings.json", json.dumps({"permissions": {"allow": rules, "ask": rules}}))
+    options = Options(folder=project, trust=True)
+    gate, found = Gate(load_config(options), options), catalog()
+    for program in ("claude", "opencode", "gemini"):
+        if program not in found.profiles:
+            assert any(f".{program}/agents/x.md" in fault for fault in found.faults)
+            continue
+        for tool, access in ACCESS.items():
+            gate.judge(Action(tool, access, "ls"), Scope(project, rules=found.find(program).rules))
 
 
 def test_instructions_follow_imports(write, project, tmp_path, user_home):
