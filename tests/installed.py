@@ -85,4 +85,4 @@ async def test_an_editor_can_use_it(configure, endpoint, project):
 
 async def test_init_and_doctor(configure, project):
     assert "Wrote" in await output(COMMAND, "init", cwd=project)
-    assert "✓ ripgrep" in await output(COMMAND, "doctor", "--offline", cwd=project)
+    assert "ok      ripgrep" in await output(COMMAND, "doctor", "--offline", cwd=project)

@@ -2,7 +2,6 @@
 
 import os
 
-from agentcli.cli.stats import session_stats
 from agentcli.cli.streams import tell
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
@@ -17,4 +16,6 @@ def open_chat(options: Options, prompt: str | None) -> None:
     from agentcli.tui.chat import run_chat
 
     if farewell := run_chat(options, prompt):
+        from agentcli.cli.stats import session_stats
+
         tell(session_stats(farewell.session_id, farewell.stats))

@@ -28,7 +28,6 @@ from agentcli.text import count, listing
 from agentcli.workspace import ripgrep
 from agentcli.workspace.sandbox import sandbox_problem
 
-_MARKS = {"ok": "✓", "warning": "!", "fault": "✗"}
 _INSTALL = "brew install" if sys.platform == "darwin" else "apt install"
 
 
@@ -38,8 +37,8 @@ def run_doctor(options: Options, *, offline: bool, as_json: bool) -> Exit:
         async for finding in _findings(options, offline=offline):
             findings.append(finding)
             if not as_json:
-                text = finding.text.replace("\n", "\n" + " " * 12)
-                out(f"{_MARKS[finding.result]} {finding.check:9} {text}")
+                text = finding.text.replace("\n", "\n" + " " * 18)
+                out(f"{finding.result:7} {finding.check:9} {text}")
         return findings
 
     findings = asyncio.run(gather())

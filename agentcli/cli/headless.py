@@ -3,6 +3,7 @@
 import asyncio
 import signal
 
+from agentcli.cli.command import own_command
 from agentcli.cli.failures import Exit
 from agentcli.cli.outputs import OUTPUTS, Output
 from agentcli.cli.stats import session_stats
@@ -85,15 +86,15 @@ async def _run(options: Options, prompt: str, kind: type[Output], *, go_on: bool
 def _tell_what_is_left(session: Session) -> None:
     runs = [run for run in session.runs() if run.kind is not RunKind.WRAPPER]
     if cut_short := [run.id for run in runs if run.status is Status.INTERRUPTED]:
-        command = f"agentcli run --resume {session.id} --continue-interrupted"
+        command = f"{own_command()} run --resume {session.id} --continue-interrupted"
         tell(f"Cut short: {listing(cut_short)}. To go on: {command}")
     for run in runs:
         if (check := run.receipt.verify) and not check.passed:
             tell(f"{run.id} did not pass its verify command: {one_line(check.command, 200)}")
     for run_id in unapplied(session):
         tell(
-            f"{run_id} has unapplied work in its worktree. To see it: agentcli sessions diff "
-            f"{session.id} {run_id} (then apply or discard, in place of diff)"
+            f"{run_id} has unapplied work in its worktree. To see it: {own_command()} sessions "
+            f"diff {session.id} {run_id} (then apply or discard, in place of diff)"
         )
 
 

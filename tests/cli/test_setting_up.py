@@ -51,7 +51,7 @@ async def test_a_sound_set_up_passes(cli, configure, endpoint):
     ended = await cli("doctor")
     assert ended.code == 0 and len(endpoint.requests) == 4
     assert ended.out.count("called a tool and read the result") == 2
-    checks = set(re.findall(r"^. (\w+)", ended.out, re.MULTILINE))
+    checks = set(re.findall(r"^(?:ok|warning) +(\w+)", ended.out, re.MULTILINE))
     assert checks >= {"config", "key", "endpoint", "tools", "ripgrep", "git", "sandbox"}
 
 
