@@ -11,7 +11,7 @@ from acp import schema
 from agentcli.errors import UsageError
 from agentcli.messages import Image
 from agentcli.text import plain
-from agentcli.tools.read import image_of
+from agentcli.tools.images import image_of
 
 Block = (
     schema.TextContentBlock

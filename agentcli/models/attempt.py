@@ -61,7 +61,7 @@ async def attempt(
         if shown:
             caller.drop_stream()
         raise failure
-    message = assembly.message(model.issuer)
+    message = assembly.message(wire.issuer)
     if assembly.filtered and not message.text:
         advice = "reword the request, or use another model"
         raise RouteError(UNUSABLE, f"The content filter of {model.name} stopped it: {advice}.")

@@ -41,6 +41,7 @@ class Models:
         self._efforts: dict[str, str | None] = {}
         self._windows: dict[str, int] = {}  # as servers gave them
         self._quirks: dict[str, quirks.Quirk] = {}
+        self._taken: dict[Model, Model] = {}  # each at the effort that its provider takes
         self._slots: dict[str, asyncio.Semaphore] = {}
         self._routes: dict[str, Route] = {}
         self._endpoints: defaultdict[str, Endpoint] = defaultdict(Endpoint)
@@ -110,15 +111,17 @@ class Models:
     async def complete(self, request: Request, caller: Caller) -> Reply:
         candidates = [Candidate(m, self._endpoints[m.endpoint]) for m in request.models]
         retries = Retries(candidates, self._patience)
+        stale = quirks.Quirk(0)
         while candidate := retries.next():
             model = candidate.model
             if (wait := candidate.ready_at - time.monotonic()) > 0:
                 why = "rate limit" if candidate.endpoint.cool_at > candidate.retry_at else "retry"
                 async with caller.waiting(f"{why}: {model.name} in {wait:.0f}s"):
                     await asyncio.sleep(wait)
-            sent = self._quirks.setdefault(model.name, quirks.known(model))
+            sent = self._quirks.setdefault(model.name, quirks.known(model)) | stale
+            taken = self._taken.get(model, model)
             try:
-                if reply := await self._try(candidate, sent, request, caller):
+                if reply := await self._try(candidate, taken, sent, request, caller):
                     candidate.endpoint.answered = True
                     self._tell_of_fallback(candidates[0], model)
                     return reply
@@ -126,7 +129,10 @@ class Models:
                 error.detail = self.redact(error.detail)
                 log.info("%s failed with %s: %.2000s", model.name, error.status, error.detail)
                 if learnt := quirks.shown_by(error) & ~sent:
-                    self._quirks[model.name] |= learnt
+                    stale |= learnt & quirks.Quirk.STALE_SIGNATURES
+                    self._quirks[model.name] |= learnt & ~stale
+                elif other := quirks.with_other_effort(taken, error):
+                    self._use_effort(model, other)
                 elif cause_of(error) is Cause.TOO_LONG:
                     raise ContextOverflowError(explain(model, error)) from None
                 else:
@@ -161,10 +167,14 @@ class Models:
         return self._resolved[name]
 
     async def _try(
-        self, candidate: Candidate, sent: quirks.Quirk, request: Request, caller: Caller
+        self,
+        candidate: Candidate,
+        model: Model,
+        sent: quirks.Quirk,
+        request: Request,
+        caller: Caller,
     ) -> Reply | None:
         """None if the endpoint began to cool down while this call was waiting."""
-        model = candidate.model
         key, route = self._key(model), self._route(model)
         async with self._slot(model, caller):
             await route.ready(caller)
@@ -214,6 +224,14 @@ class Models:
 
                 self._routes[name] = Worker(model, self._announce, self.redact)
         return self._routes[name]
+
+    def _use_effort(self, asked: Model, taken: Model) -> None:
+        self._taken[asked] = taken
+        text = (
+            f"{asked.name} does not take the effort {asked.reasoning_effort}, "
+            f"so it uses {taken.reasoning_effort or 'its own default'}."
+        )
+        self._announce(Announced(text, topic=f"effort {asked.name}"))
 
     def _tell_of_fallback(self, primary: Candidate, used: Model) -> None:
         if used is not primary.model:

@@ -132,11 +132,15 @@ def _message(detail: str) -> str:
         return title[1]
     found: Any = detail
     if start := re.search(r"\[?\s*\{", detail[:2000]):
-        with suppress(msgspec.DecodeError, UnicodeError):
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             found = msgspec.json.decode(detail[start.start() : detail.rfind("}") + 2].rstrip("'"))
     while found and isinstance(found, list | dict):
         if isinstance(found, list):
             found = found[0]
         else:
+            # OpenRouter says only "Provider returned error", with that error beside it.
+            beside = found.get("metadata")
+            if isinstance(beside, dict) and isinstance(beside.get("raw"), str):
+                return _message(beside["raw"])
             found = found.get("error") or found.get("message") or found.get("detail")
     return found if isinstance(found, str) else detail

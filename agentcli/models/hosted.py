@@ -17,11 +17,19 @@ from agentcli.models.model import Model
 from agentcli.models.providers import BY_NAME
 from agentcli.models.route import BROKEN, UNREACHABLE, UNUSABLE, Json, Receive, RouteError
 
+
+def _skip(*_: object, **__: object) -> None:
+    pass
+
+
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
 # It takes a long run of zeros, say, for a model in a loop. The output limit bounds a real one.
 vars(litellm)["REPEATED_STREAMING_CHUNK_LIMIT"] = 10**9
 litellm.modify_params = True  # lets it bend a history to each provider's rules
+# With that it also counts the whole history's tokens on each call, to lower an output limit that we
+# have sized already. And it prices each stream before it has begun. Both only take time.
+vars(litellm.utils).update(dict.fromkeys(("clamp_max_tokens", "update_response_metadata"), _skip))
 
 _PLAIN_CHUNKS = ("gemini", "openai", "deepseek")  # whose chunks the wrapper has nothing to add to
 _DELTA_TEXT = {
@@ -35,6 +43,8 @@ async def stream(model: Model, key: str | None, body: Json, receive: Receive) ->
     options = {k: msgspec.json.decode(v) if type(v) is msgspec.Raw else v for k, v in body.items()}
     if not key and model.base_url and model.provider in BY_NAME:
         key = "none"  # or litellm would look for the provider's key and send that
+    if model.provider == "openai" and (not model.base_url or "/responses/" in model.id):
+        options["store"] = False  # or the Responses API would keep every conversation
     wrapper: Any = None
     try:
         wrapper = await litellm.acompletion(
@@ -66,6 +76,7 @@ async def _relay(model: Model, wrapper: Any, receive: Receive) -> None:
     elif model.provider == "anthropic" and (response := getattr(source, "_response", None)):
 
         def translate(events: list[Json]) -> None:
+            receive([])  # while Claude's thinking is hidden, pings are all that it sends
             for event in _joined(events):  # one by one: an error event raises
                 receive([_as_json(source.chunk_parser(event))])
 

@@ -14,6 +14,8 @@ from agentcli.models.providers import BY_NAME, compatible_url
 USUAL_OUTPUT = 16_000
 _CLAUDE_CACHE_WRITE = 1.25  # times the input price; our own cache marks bring it on
 _OLLAMA_PORT = 11434
+# What litellm lets a model think at these efforts, where the provider wants a number.
+_THINKING = {"xhigh": 8192, "max": 16_384}
 _FREE = Price(0, 0, 0, 0)
 _OWN_MACHINE = {"local", "ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm"}
 
@@ -32,7 +34,8 @@ def resolve(name: str, config: Config, served_window: int | None = None) -> Mode
     window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
     window = served_window or window
     ceiling = min(entry.get("max_output_tokens") or USUAL_OUTPUT, window // 2)
-    output = given.max_output_tokens or max(min(USUAL_OUTPUT, ceiling, window // 4), 1)
+    usual = USUAL_OUTPUT + _THINKING.get(given.reasoning_effort or "", 0)
+    output = given.max_output_tokens or max(min(usual, ceiling, window // 4), 1)
     vision = entry.get("supports_vision") if given.sees_images is None else given.sees_images
     key_variable = given.api_key_env or _usual_key(provider, given)
     # Ollama queues the rest in silence, where they would use up their time.
@@ -146,7 +149,8 @@ def _assumed_window(provider: str) -> int:
 
 def _least_output(given: ModelConfig, entry: table.Entry) -> int:
     if given.reasoning_effort not in (None, "none"):
-        return 5120  # Anthropic refuses a limit below the thinking budget, 4,096 for `high`
+        # Anthropic refuses a limit below the thinking budget, which is 4,096 for `high`.
+        return _THINKING.get(given.reasoning_effort or "", 4096) + 1024
     return 2048 if entry.get("supports_reasoning") else 256
 
 

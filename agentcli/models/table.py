@@ -18,6 +18,7 @@ _TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 def look_up(model_id: str) -> Entry:
     """The entry of `provider/name` or of a bare name; empty if there is none."""
     rows = _rows()
+    model_id = model_id.replace("/responses/", "/")  # which only chooses one of OpenAI's APIs
     if model_id.startswith("openrouter/") and model_id not in rows:
         # Few of OpenRouter's models are listed. For these vendors it charges their own price.
         vendor, _, name = model_id.removeprefix("openrouter/").partition("/")

@@ -5,6 +5,8 @@ same bytes and providers' caches hit.
 """
 
 import json
+import re
+import secrets
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
@@ -23,7 +25,7 @@ from agentcli.models.route import Json
 IMAGE_TOKENS = 12_000
 _USUAL_IMAGE_BYTES = 6_000  # as much text as a screenshot's tokens, for estimates
 _BATCH = 100  # messages
-_LONGEST_ID = 40  # OpenAI's limit
+_PLAIN_ID = re.compile(r"[\w-]{1,40}", re.ASCII)  # Anthropic's letters, OpenAI's length
 _NO_RESULT = "The call was interrupted before it gave a result."
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
@@ -32,7 +34,12 @@ class Wire:
     """One request, encoded once. The output limit is added later, since it depends on the size."""
 
     def __init__(self, request: Request, model: Model, quirks: Quirk) -> None:
-        self._model, self._quirks, self._issuer = model, quirks, model.issuer
+        self._model, self._quirks = model, quirks
+        lax = {"strict": False} if Quirk.STRICT_UNLESS_TOLD in quirks else {}
+        specs = (msgspec.to_builtins(tool) | lax for tool in request.tools)
+        tools = _encode([{"type": "function", "function": spec} for spec in specs])
+        self.issuer = _issuer(request, model, tools, afresh=Quirk.STALE_SIGNATURES in quirks)
+        self._needs_reasoning = Quirk.NEEDS_REASONING in quirks
         self._short_ids = Quirk.SHORT_IDS in quirks
         self._images: list[Image] = []
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -48,9 +55,7 @@ class Wire:
 
         self._body: Json = {"messages": _encode(messages)}
         if request.tools and native:
-            self._body["tools"] = _encode(
-                [{"type": "function", "function": msgspec.to_builtins(t)} for t in request.tools]
-            )
+            self._body["tools"] = tools
         text = sum(map(len, self._body.values())) - sum(len(i.base64) for i in self._images)
         self.bound_bytes = text + len(self._images) * IMAGE_TOKENS
         self.likely_bytes = text + len(self._images) * _USUAL_IMAGE_BYTES
@@ -80,12 +85,14 @@ class Wire:
         text = reply.text if reply.text.strip() else ""
         if not (text or reply.calls):
             return
-        own = reply.issuer == self._issuer
+        own = reply.issuer == self.issuer
         turn: Json = {"role": "assistant", "content": text}
         if own and reply.extra:
             turn = reply.extra | turn
             if Quirk.NO_REASONING_BACK in self._quirks:
                 turn = {k: v for k, v in turn.items() if not k.startswith("reasoning")}
+        if self._needs_reasoning:
+            turn.setdefault("reasoning_content", " ")
         calls = [self._call(call, own) for call in reply.calls]
         if calls:
             turn["tool_calls"] = calls
@@ -103,7 +110,7 @@ class Wire:
 
     def _call(self, call: ToolCall, own: bool) -> Json:
         call_id, name = call.id, call.name
-        if self._short_ids or (len(call_id) > _LONGEST_ID and not own):
+        if self._short_ids or not (own or _PLAIN_ID.fullmatch(call_id)):
             call_id = f"c{zlib.crc32(call_id.encode()):08x}"
         if not (name.isascii() and name.replace("-", "_").isidentifier() and len(name) <= 64):
             name = "invalid_tool_name"  # providers check the names in a history too
@@ -124,6 +131,23 @@ class Wire:
         self._images += images
         urls = (f"data:{image.media_type};base64,{image.base64}" for image in images)
         return _parts(text) + [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+
+
+def _issuer(request: Request, model: Model, tools: msgspec.Raw, *, afresh: bool) -> str:
+    """The label of the replies whose signatures go back in this request, and of its own reply.
+
+    Claude refuses a signature once anything before it has changed. A history only grows, so that
+    is the instructions, the tools or, after a compaction, the first message. Where a provider
+    refuses signatures all the same, a new label leaves the older ones out from then on.
+    """
+    issuer = model.issuer
+    if "claude" in model.id:
+        start = _encode([request.system, *(message.text for message in request.messages[:1])])
+        issuer += f"#{zlib.crc32(start, zlib.crc32(tools)):08x}"
+    if afresh:
+        return f"{issuer}+{secrets.token_hex(4)}"
+    earlier = (message.issuer for message in reversed(request.messages))
+    return next((label for label in earlier if label.rsplit("+", 1)[0] == issuer), issuer)
 
 
 def _packed(messages: Iterable[Json]) -> list[Any]:

@@ -1,6 +1,5 @@
 """read_file: one page of a file, with line numbers."""
 
-import base64
 import codecs
 import io
 from itertools import islice
@@ -9,20 +8,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from agentcli.errors import ToolError
-from agentcli.messages import Image
 from agentcli.policy.action import Access, Action
 from agentcli.text import count
 from agentcli.tools.content import compute, digest, missing, require_text, shown
+from agentcli.tools.images import image_of
 from agentcli.tools.tool import NOTE_BYTES, Context, Effect, Result, tool
 
 MAX_LINES = 2000
-MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the least that a provider takes
-_IMAGES = {
-    b"\x89PNG\r\n\x1a\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF87a": "image/gif",
-    b"GIF89a": "image/gif",
-}
 
 
 class _Page(Struct, frozen=True):
@@ -54,7 +46,7 @@ async def read_file(
             data = await ctx.workspace.read(file)
         except (FileNotFoundError, NotADirectoryError):
             raise missing(name) from None
-        if image := image_of(name, data):
+        if image := await compute(len(data), lambda: image_of(name, data)):
             return Result(f"{name} is an image.", "image", images=(image,))
         require_text(name, data)
 
@@ -115,12 +107,3 @@ def _from_line(data: bytes, number: int) -> io.BytesIO:
     for _ in range(skip):
         lines.readline()
     return lines
-
-
-def image_of(name: str, data: bytes) -> Image | None:
-    kind = next((kind for magic, kind in _IMAGES.items() if data.startswith(magic)), None)
-    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
-        kind = "image/webp"
-    if kind and len(data) > MAX_IMAGE_BYTES:
-        raise ToolError(f"{name} is an image of over {MAX_IMAGE_BYTES:,} bytes. Scale it down.")
-    return Image(kind, base64.b64encode(data).decode()) if kind else None

@@ -9,8 +9,9 @@ from agentcli.acp.content import hunks, shown
 from agentcli.config.trust import untrusted
 from tests.endpoint import Reply, call
 from tests.mcp.conftest import Stub
+from tests.tools.test_images import picture
 
-PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(20)).decode()
+PNG = base64.b64encode(picture("PNG")).decode()
 
 
 def said(call_):

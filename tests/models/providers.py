@@ -2,13 +2,19 @@
 
 Each plays one story: think, call read_file twice, and answer once the results are back. A word
 in the first message asks for something else: `hold`, `cut`, `uncounted`, `long` or `overloaded`.
+A test that sets `step` chooses each reply itself. What breaks a rule in rules.py is refused.
 """
 
 import asyncio
+import base64
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
+
+from tests.endpoint import Call, call
+from tests.models import rules
 
 SIGNATURE = "c2lnbmVkK2J5L3RoZQ=="
 THOUGHT = ["I should ", "read both."]
@@ -16,11 +22,22 @@ ANSWER = ["The port ", "is 8431."]
 PATHS = ["a.py", "b.py"]
 
 
-def words(wish):
-    return ["word "] * 200 if "long" in wish else ANSWER
+@dataclass
+class Turn:
+    calls: list
+    words: list
+    thought: list
+    signature: str = SIGNATURE
+    serial: str = ""  # keeps ids apart
 
 
-def anthropic(body, wish):
+def story(turns, wish):
+    if "tools" in wish and sum(turn.get("role") != "system" for turn in turns) == 1:
+        return Turn([call("read_file", path=path) for path in PATHS], [], THOUGHT)
+    return Turn([], ["word "] * 200 if "long" in wish else ANSWER, [])
+
+
+def anthropic(body, wish, turn):
     def block(index, start, *deltas):
         yield {"type": "content_block_start", "index": index, "content_block": start}
         for delta in deltas:
@@ -32,18 +49,19 @@ def anthropic(body, wish):
     head = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
     yield {"type": "message_start", "message": head | {"content": [], "usage": usage}}
     yield {"type": "ping"}
-    if calls := "tools" in wish and len(body["messages"]) == 1:
-        thoughts = [{"type": "thinking_delta", "thinking": piece} for piece in THOUGHT]
-        signature = {"type": "signature_delta", "signature": SIGNATURE}
+    if calls := turn.calls:
+        thoughts = [{"type": "thinking_delta", "thinking": piece} for piece in turn.thought]
+        signature = {"type": "signature_delta", "signature": turn.signature}
         yield from block(0, {"type": "thinking", "thinking": ""}, *thoughts, signature)
         yield from block(1, {"type": "redacted_thinking", "data": "sealed"})
-        for index, path in enumerate(PATHS, 2):
-            start = {"type": "tool_use", "id": f"toolu_{index}", "name": "read_file", "input": {}}
-            pieces = ["", '{"path": ', f'"{path}"}}']
+        for index, asked in enumerate(calls, 2):
+            start = {"type": "tool_use", "id": f"toolu_{turn.serial}{index}", "input": {}}
+            start["name"] = asked.name
+            pieces = ["", asked.arguments[:5], asked.arguments[5:]]
             deltas = ({"type": "input_json_delta", "partial_json": piece} for piece in pieces)
             yield from block(index, start, *deltas)
     else:
-        deltas = ({"type": "text_delta", "text": piece} for piece in words(wish))
+        deltas = ({"type": "text_delta", "text": piece} for piece in turn.words)
         yield from block(0, {"type": "text", "text": ""}, *deltas)
     yield None
     stop = {"stop_reason": "tool_use" if calls else "max_tokens" if "limit" in wish else "end_turn"}
@@ -51,20 +69,20 @@ def anthropic(body, wish):
     yield {"type": "message_stop"}
 
 
-def gemini(body, wish):
+def gemini(body, wish, turn):
     def parts(*parts, **fields):
         candidate = {"content": {"role": "model", "parts": parts}, "index": 0} | fields
         return {"candidates": [candidate], "responseId": "r1"}
 
-    if "tools" in wish and len(body["contents"]) == 1:
-        yield from (parts({"text": piece, "thought": True}) for piece in THOUGHT)
-        first, second = (
-            {"functionCall": {"name": "read_file", "args": {"path": p}}} for p in PATHS
+    if turn.calls:
+        yield from (parts({"text": piece, "thought": True}) for piece in turn.thought)
+        first, *others = (
+            {"functionCall": {"name": c.name, "args": json.loads(c.arguments)}} for c in turn.calls
         )
-        yield parts(first | {"thoughtSignature": SIGNATURE})
-        yield parts(second)
+        yield parts(first | {"thoughtSignature": turn.signature})
+        yield from map(parts, others)
     else:
-        yield from (parts({"text": piece}) for piece in words(wish))
+        yield from (parts({"text": piece}) for piece in turn.words)
     yield None
     usage = {
         "promptTokenCount": 10_000,
@@ -77,22 +95,22 @@ def gemini(body, wish):
     yield last if "uncounted" in wish else last | {"usageMetadata": usage}
 
 
-def chat(body, wish):
+def chat(body, wish, turn):
     def chunk(delta, finish=None):
         return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
 
     head = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": body["model"]}
-    if calls := "tools" in wish and len(body["messages"]) == 2:
-        yield from (chunk({"reasoning_content": piece}) for piece in THOUGHT)
-        for index, path in enumerate(PATHS):
-            opening = {"id": f"call_{index}", "type": "function", "index": index}
-            function = {"name": "read_file", "arguments": '{"path": '}
+    if calls := turn.calls:
+        yield from (chunk({"reasoning_content": piece}) for piece in turn.thought)
+        for index, asked in enumerate(calls):
+            opening = {"id": f"call_{turn.serial}{index}", "type": "function", "index": index}
+            function = {"name": asked.name, "arguments": asked.arguments[:5]}
             yield chunk({"tool_calls": [opening | {"function": function}]})
             yield chunk(
-                {"tool_calls": [{"index": index, "function": {"arguments": f'"{path}"}}'}}]}
+                {"tool_calls": [{"index": index, "function": {"arguments": asked.arguments[5:]}}]}
             )
     else:
-        yield from (chunk({"content": piece}) for piece in words(wish))
+        yield from (chunk({"content": piece}) for piece in turn.words)
     yield None
     yield chunk({}, "tool_calls" if calls else "length" if "limit" in wish else "stop")
     if "uncounted" not in wish and body.get("stream_options", {}).get("include_usage"):
@@ -102,7 +120,7 @@ def chat(body, wish):
     yield "[DONE]"
 
 
-def responses(body, wish):
+def responses(body, wish, turn):
     """The API to which litellm sends OpenAI's reasoning models."""
     output = []
 
@@ -117,20 +135,20 @@ def responses(body, wish):
 
     head = {"id": "resp_1", "object": "response", "created_at": 1, "model": body["model"]}
     yield {"type": "response.created", "response": head | {"status": "in_progress", "output": []}}
-    if "tools" in wish and not any(i.get("type") == "function_call" for i in body["input"]):
-        summary = [{"type": "summary_text", "text": "".join(THOUGHT)}]
-        thought = {"type": "reasoning", "id": "rs_1", "summary": summary}
-        sealed = thought | {"encrypted_content": SIGNATURE}
-        yield from item(sealed, {"summary": []}, "reasoning_summary_text", THOUGHT)
-        for index, path in enumerate(PATHS):
-            arguments = json.dumps({"path": path})
-            call = {"type": "function_call", "id": f"fc_{index}", "call_id": f"call_{index}"}
-            call |= {"name": "read_file", "arguments": arguments, "status": "completed"}
-            yield from item(call, {"arguments": ""}, "function_call_arguments", [arguments])
+    if turn.calls:
+        summary = [{"type": "summary_text", "text": "".join(turn.thought)}]
+        thought = {"type": "reasoning", "id": f"rs_{turn.serial}1", "summary": summary}
+        sealed = thought | {"encrypted_content": turn.signature}
+        yield from item(sealed, {"summary": []}, "reasoning_summary_text", turn.thought)
+        for index, asked in enumerate(turn.calls):
+            key = f"{turn.serial}{index}"
+            sent = {"type": "function_call", "id": f"fc_{key}", "call_id": f"call_{key}"}
+            sent |= {"name": asked.name, "arguments": asked.arguments, "status": "completed"}
+            yield from item(sent, {"arguments": ""}, "function_call_arguments", [asked.arguments])
     else:
-        text = {"type": "output_text", "text": "".join(words(wish)), "annotations": []}
+        text = {"type": "output_text", "text": "".join(turn.words), "annotations": []}
         message = {"type": "message", "id": "m1", "role": "assistant", "status": "completed"}
-        yield from item(message | {"content": [text]}, {"content": []}, "output_text", words(wish))
+        yield from item(message | {"content": [text]}, {"content": []}, "output_text", turn.words)
     yield None
     usage = {"input_tokens": 10_000, "output_tokens": 100, "total_tokens": 10_100}
     usage["input_tokens_details"] = {"cached_tokens": 9000}
@@ -151,7 +169,11 @@ FORMATS = {
 
 
 class Providers:
-    def __init__(self):
+    def __init__(self, strict=True):
+        self.strict = strict
+        self.step = None  # gives the next reply: text, a call or a list of calls
+        self.faults = []
+        self.signatures, self.signed = [], {}  # all in order; what each valid one is bound to
         self.bodies, self.headers, self.paths = [], [], []
         self.refusals = []  # (status, body, headers), one for each request until they run out
         self.wishes = []  # likewise, in place of the first message's
@@ -180,11 +202,23 @@ class Providers:
         turns = body.get("messages") or body.get("contents") or body["input"]
         first = json.dumps(next(turn for turn in turns if turn.get("role") == "user"))
         wish = self.wishes.pop(0) if self.wishes else first
-        story = next(story for end, story in FORMATS.items() if http.path.endswith(end))
+        form = next(form for end, form in FORMATS.items() if http.path.endswith(end))
+        try:
+            if self.strict:
+                getattr(rules, form.__name__)(body, self.signed.get(form, {}))
+        except rules.Refused as refusal:
+            self.faults.append(str(refusal))
+            error = {"type": "invalid_request_error", "code": 400, "message": str(refusal)}
+            return web.json_response({"type": "error", "error": error}, status=400)
+        turn = self._chosen() if self.step else story(turns, wish)
+        if turn.calls:
+            bound = self.strict and form is anthropic and list(rules.claude_blocks(body))[-1][1]
+            self.signed.setdefault(form, {})[turn.signature] = bound
+        self.signatures.append(turn.signature)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with suppress(ConnectionError):
             await response.prepare(http)
-            for event in story(body, wish):
+            for event in form(body, wish, turn):
                 if event:
                     await response.write(_framed(event))
                 elif "hold" in wish:
@@ -199,6 +233,14 @@ class Providers:
                 elif "cut" in wish:
                     break
         return response
+
+    def _chosen(self):
+        """Its thinking is hidden, as the newer models' is unless an effort is asked for."""
+        step, serial = self.step(), f"{len(self.bodies):06}_"
+        signature = base64.b64encode(f"signed {serial}".encode()).decode()
+        if isinstance(step, str):
+            return Turn([], [step], [], signature, serial)
+        return Turn([step] if isinstance(step, Call) else step, [], [], signature, serial)
 
 
 def _framed(event):

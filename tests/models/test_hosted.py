@@ -91,7 +91,8 @@ def bench(shared):
 @pytest.fixture
 def server(shared):
     shared[1].__init__()
-    return shared[1]
+    yield shared[1]
+    assert not shared[1].faults
 
 
 async def round_trip(bench, first, second):
@@ -143,6 +144,7 @@ async def test_openai_gets_its_encrypted_reasoning_back(bench, server):
     await round_trip(bench, "responses", "responses")
     items = [item for item in server.bodies[1]["input"] if item.get("type") == "reasoning"]
     assert [(item["id"], item["encrypted_content"]) for item in items] == [("rs_1", SIGNATURE)]
+    assert server.bodies[1]["store"] is False and server.bodies[1]["tools"][0]["strict"] is False
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,9 @@
 import json
 
+import PIL.Image
 import pytest
 
 from agentcli.errors import UsageError
-
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
 
 async def test_mentions_attach_files_folders_and_images(open_session, endpoint, project, configure):
@@ -12,7 +11,7 @@ async def test_mentions_attach_files_folders_and_images(open_session, endpoint, 
     (project / "my notes").mkdir()
     (project / "my notes/a.md").write_text("first note")
     (project / "b.py").write_text("second = 2")
-    (project / "shot.png").write_bytes(PNG)
+    PIL.Image.new("RGB", (2, 2)).save(project / "shot.png")
     endpoint.script("go", "ok")
     await (await open_session()).ask('go (@b.py), @"my notes" @shot.png. me@b.py @property')
     [request] = endpoint.requests

@@ -14,7 +14,7 @@ from agentcli.messages import Image
 from agentcli.models.model import ToolSpec
 from agentcli.text import count, plain
 from agentcli.tools.added import MAX_NAME, added_tool
-from agentcli.tools.read import image_of
+from agentcli.tools.images import image_of
 from agentcli.tools.tool import Context, Result, Tool
 
 if TYPE_CHECKING:
