@@ -102,6 +102,9 @@ def explain(model: Model, error: RouteError) -> str:
             return f"The account at {where} is out of credit{said}: top it up, or change model."
         case Cause.FLAGGED:
             return f"The content filter at {where} stopped it{said}: reword it, or change model."
+        case Cause.UNKNOWN_MODEL if model.on_ollama:
+            wanted = model.served_name
+            return f"{where} does not serve {wanted!r}{said}: see `ollama list`, or pull it."
         case Cause.UNKNOWN_MODEL:
             check = "the model's id and base_url" if model.base_url else "the model's id"
             return f"{where} does not serve {model.served_name!r}{said}: check {check}."

@@ -19,6 +19,13 @@ _AFTER_RESULTS = "If that is enough, answer in plain words now. If not, make the
 # Offered the choice, a small model makes the same call again.
 _AFTER_RESULTS_IF_SMALL = "Now answer the user in plain words, using this result."
 _MUST_ANSWER = "Call no more tools. Answer in plain words now."
+# After one reply in plain words, a small model that has seen no call makes none.
+_EXAMPLE = (
+    ("user", "Show me notes.md"),
+    ("assistant", OPEN + '{"name": "read_file", "arguments": {"path": "notes.md"}}' + CLOSE),
+    ("user", "<tool_response>\n(an example)\n</tool_response>"),
+    ("assistant", "That was an example."),
+)
 _START = re.compile(OPEN + r"\s*(?:```\w*\s*)?(?=[\[{]|\Z)")
 _END = re.compile(rf"\s*(?:```\s*)?(?:{CLOSE})?")
 _JSON = json.JSONDecoder(strict=False)  # small models put raw line breaks in strings
@@ -34,6 +41,8 @@ def as_text(messages: list[Json], request: Request, *, small: bool) -> list[Json
         if messages[0]["role"] == "system":
             written.insert(0, messages[0])
             messages = messages[1:]
+        if small and any(tool.name == "read_file" for tool in tools):
+            written += ({"role": role, "content": text} for role, text in _EXAMPLE)
     for message, following in zip(messages, [*messages[1:], {}], strict=True):
         if calls := message.get("tool_calls"):
             parts = [message["content"], *(_written(call["function"]) for call in calls)]
@@ -51,8 +60,9 @@ def as_text(messages: list[Json], request: Request, *, small: bool) -> list[Json
 
 def _brief(tool: ToolSpec) -> ToolSpec:
     """Its first sentence and required arguments. A small model fills every optional one, badly."""
-    required = tool.parameters.get("required", [])
-    properties = {name: tool.parameters["properties"][name] for name in required}
+    every = tool.parameters.get("properties", {})
+    # With none required, the first is the one that makes a call mean something.
+    properties = {name: every[name] for name in tool.parameters.get("required") or [*every][:1]}
     sentence = re.split(r"(?<=\.)\s", tool.description)[0]
     return ToolSpec(tool.name, sentence, tool.parameters | {"properties": properties})
 

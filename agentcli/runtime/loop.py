@@ -104,7 +104,6 @@ async def _turn(run: Run) -> None:
     unfinished = ""  # the start of an answer that was cut off
     run.futile = 0
     await run.tree.servers.ready(run)
-    await run.tree.models.measure(run.plan.models[0], run.pace.waiting)
     while True:
         await take_turn(run)
         letters = run.inbox.drain()
@@ -112,6 +111,7 @@ async def _turn(run: Run) -> None:
         await follow_commands(run, letters, may_run="bash" in briefing(run).tools)
         mention_subfolders(run)
         mention_mode(run)
+        await run.tree.models.measure(run.plan.models[0], run.pace.waiting)
         await compaction.make_room(run)
         reply = await _ask(run, roomy=roomy)
         message, roomy = reply.message, reply.cut_off

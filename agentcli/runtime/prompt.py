@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agentcli.config.schema import Scheduler
 from agentcli.events import RunKind
 from agentcli.runtime import library, roster, skills
 from agentcli.tools.tool import Effect
@@ -39,9 +38,8 @@ class Briefing:
 def briefing(run: Run) -> Briefing:
     """Siblings of one profile share theirs."""
     plan = run.plan
-    sleeps = plan.scheduler is not Scheduler.NONE
     small = run.models[0].small_window  # it can change once the server has been asked
-    key = (plan.agent, plan.kind, plan.tools, small, sleeps, run.depth, bool(run.home))
+    key = (plan.agent, plan.kind, plan.tools, small, plan.scheduler, run.depth, bool(run.home))
     if key not in run.tree.briefings:
         tools = roster.run_tools(run)
         system, specs = _system(run, tools), tuple(tool.spec for tool in tools.values())

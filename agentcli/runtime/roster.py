@@ -135,6 +135,8 @@ def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, To
         off |= set(CHILD_TOOLS)
     if tree.models.resolve(plan.models[0]).small_window:
         off |= set(TOOLS) - {*SMALL_WINDOW_TOOLS, *tree.config.tools.enable}
+        if plan.scheduler in (Scheduler.SLEEP, Scheduler.EXIT_ON_DEFER):  # asked to be a monitor
+            off -= {"schedule_next_turn", "report_alert"}
         off -= set(profile.tools or ()) - {*PARENT_TOOLS, *OPTIONAL_TOOLS, *CHILD_TOOLS}
         asked_for = (*(profile.tools or ()), *tree.config.tools.enable)
         off |= {name for name in tree.added if not _among(name, asked_for)}

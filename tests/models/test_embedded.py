@@ -30,6 +30,20 @@ def test_run_answers_from_the_file(project):
     assert answer["stats"]["cost_usd"] == 0
 
 
+async def test_a_greeting_is_answered_and_the_next_question_still_reads(project):
+    session = await Session.open(Options(folder=project, overrides={"model": "local"}))
+    try:
+        session.start()
+        answers = []
+        for said in ("Hi, what can you do?", QUESTION):
+            session.send(said)
+            await session.settled()
+            answers.append(session.runs()[0].result)
+        assert "files" in answers[0] and "8431" in answers[1], answers
+    finally:
+        await session.close()
+
+
 async def test_a_subagent_completes(project):
     session = await Session.open(Options(folder=project, overrides={"model": "local"}))
     try:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agentcli.config.schema import Scheduler
 from agentcli.messages import Message, Role
 from agentcli.models.model import ToolSpec
 from agentcli.models.textcalls import Curtain, with_calls
@@ -32,12 +33,26 @@ async def test_a_round_trip_without_native_calls(bench_for, served, endpoint):
 
 async def test_a_small_model_is_shown_only_what_a_call_needs(bench_for, served, endpoint):
     schema = {"properties": {"path": {}, "offset": {}}, "required": ["path"]}
-    endpoint.script("go", then="ok")
+    endpoint.script("", then="ok")
     for window in (8000, 64_000):
         bench = bench_for(m=served | {"tool_calls": "text", "context_tokens": window})
         await bench.ask("go", tools=[ToolSpec("read_file", "Read a file. In pages.", schema)])
     shown = [[word in r.system for word in ("path", "offset", "pages")] for r in endpoint.requests]
     assert shown == [[True, False, False], [True, True, True]]
+    assert ["<tool_call>" in request.history for request in endpoint.requests] == [True, False]
+
+
+async def test_a_small_model_that_is_asked_to_be_a_monitor_can_sleep(
+    open_session, configure, endpoint
+):
+    configure(models={"big": {"tool_calls": "text", "context_tokens": 4096}})
+    endpoint.script("", then="ok")
+    session = await open_session()
+    for scheduler in (Scheduler.SLEEP, Scheduler.DEFAULT):
+        endpoint.requests.clear()
+        session.spawn("watch", scheduler=scheduler)
+        await session.settled()
+        assert ("wake_in_sec" in endpoint.requests[0].system) == (scheduler is Scheduler.SLEEP)
 
 
 @pytest.mark.parametrize(
