@@ -25,7 +25,7 @@ MAX_MATCHES = 10
 
 @tool(Effect.READ)
 async def look_up(call: Call, query: str) -> Result:
-    """Find installed agents and skills by keywords."""
+    """Find agents and skills that fit a task."""
     items: list[Item] = []
     if "use_skill" in call.tools:
         items += usable_skills(call.run.tree.catalog)
@@ -58,10 +58,10 @@ def listed(items: Sequence[Item], noun: str, *, can_look_up: bool) -> list[str]:
         shown = [item for item in shown if _is_built_in(item)]
     taken = {item.name for item in shown}
     names = [item.name for item in items if item.name not in taken]
-    rest = f"The user has installed {count(len(names), noun)}"
-    rest += "; when a task calls for one, find it with look_up" if can_look_up else ""
+    rest = f"Installed: {count(len(names), noun)}"
+    rest += ", to find with look_up" if can_look_up else ""
     if sum(len(name.encode()) + 2 for name in names) <= ALLOWANCE // 2:
-        return [*map(_line, shown), f"{rest}: {', '.join(names)}."]
+        return [*map(_line, shown), f"{rest} ({', '.join(names)})."]
     return [*map(_line, shown), f"{rest}."]
 
 

@@ -33,7 +33,7 @@ MAX_FILES = 500  # of one skill, that can be read without a question
 
 @tool(Effect.CHANGE)
 async def use_skill(call: Call, name: str, arguments: str = "") -> Result:
-    """Load a skill's instructions. Do so before a task that its description fits."""
+    """Load a skill's instructions, before a task that it fits."""
     skills = {skill.name: skill for skill in usable_skills(call.run.tree.catalog)}
     if (skill := skills.get(name.strip().lstrip("/").lower())) is None:
         raise ToolError(f"There is no skill `{name}` for you. {suggest(name, skills)}")
