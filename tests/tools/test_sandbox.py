@@ -25,6 +25,7 @@ from tests.endpoint import call
 
 PYTHON = f"'{Path(sys.executable).resolve()}' -S"
 GIT = "git -c user.name=Test -c user.email=test@example.invalid"
+OUTSIDE_TMP = Path.home()  # taken before the fixtures move it; nothing is read from it
 CONNECT = "import socket; s = socket.socket({}); s.connect({!r}); print('REACH' + 'ED')"
 
 
@@ -37,7 +38,7 @@ def works():
 @pytest.fixture
 def user(monkeypatch):
     """A home folder. It lies outside /tmp, which the sandbox would hide as a whole."""
-    with tempfile.TemporaryDirectory(prefix=".home-", dir=Path.home()) as folder:
+    with tempfile.TemporaryDirectory(prefix=".home-", dir=OUTSIDE_TMP) as folder:
         monkeypatch.setenv("HOME", folder)
         for name in ("XDG_CACHE_HOME", "npm_config_cache", "CARGO_HOME"):
             monkeypatch.delenv(name, raising=False)
