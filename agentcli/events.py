@@ -139,6 +139,9 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     receipt: Receipt
     todo: tuple[Todo, ...] = ()
     worktree: Worktree | None = None
+    resting: bool = False  # it has answered, and waits for a wake, its subagents or the person
+    your_turn: bool = False  # a subtask that waits for the person's next word
+    race: bool = False  # its children are rival attempts at one goal
 
 
 class NoticeKind(StrEnum):

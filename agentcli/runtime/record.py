@@ -107,7 +107,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     def info(
         self, account: Account, context_used: float = 0.0, ticking_since: float | None = None
     ) -> RunInfo:
-        plan = self.plan
+        plan, waits = self.plan, self.resting and self.status is Status.WAITING
         return RunInfo(
             id=self.id,
             parent=self.parent,
@@ -132,6 +132,9 @@ class Record(Struct, kw_only=True, omit_defaults=True):
             receipt=self.receipt,
             todo=self.todo,
             worktree=self.worktree,
+            resting=waits or self.status is Status.SLEEPING,
+            your_turn=waits and self.conversing,
+            race=plan.race,
         )
 
     def _cost_per_day(self, account: Account) -> float | None:

@@ -37,8 +37,8 @@ async def _wait(run: Run) -> None:
     if not called(run):
         status = Status.SLEEPING if record.wake else Status.WAITING
         reason = "" if record.wake else "your turn" if record.conversing else "for subagents"
+        record.resting = True
         async with run.pace.waiting(reason, status):
-            record.resting = True
             run.save()
             run.signal_rest()
             while not called(run):

@@ -20,7 +20,7 @@ def actions(run: RunInfo) -> list[Button]:
     changed = bool(labels.changed_files(run))
     in_project = changed and (not run.worktree or run.worktree.state is WorkState.APPLIED)
     offers = [
-        (labels.is_race(run), "race", "compare the attempts"),
+        (run.race, "race", "compare the attempts"),
         (changed or (live and bool(run.worktree)), "diff", "its changes"),
         (labels.unapplied(run), "apply", "bring them in"),
         (labels.unapplied(run), "discard", "drop them"),

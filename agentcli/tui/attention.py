@@ -37,7 +37,7 @@ class Attention:
                 self._notify(f"{labels.name(board.runs[question.run])} {question.title}")
             case NoticePosted(notice=notice) if notice.id not in board.notices:
                 run = board.runs[notice.run]
-                if labels.is_race(run):
+                if run.race:
                     self._notify(f"The race has ended: {run.title}")
                 elif notice.kind is not NoticeKind.RESULT:
                     self._notify(f"{labels.name(run)}: {notice.text}")
@@ -55,7 +55,7 @@ class Attention:
         app = self._app
         if before is None and subtask.parent == app.board.shown.run_id and not app.composer.text:
             app.call_later(app.views.open, subtask.id)
-        elif before and labels.your_turn(subtask) and not labels.your_turn(before):
+        elif before and subtask.your_turn and not before.your_turn:
             self._notify(f"{labels.name(subtask)} waits for you")
 
     def _notify(self, text: str) -> None:

@@ -86,12 +86,12 @@ def _chat_offers(app: ChatApp) -> list[Button]:
     board, offers = app.board, []
     if cut_short := board.interrupted():
         offers.append(("F5", f"continue {count(len(cut_short), 'interrupted run')}", "f5"))
-    for run in filter(labels.your_turn, board.runs.values()):
+    for run in (run for run in board.runs.values() if run.your_turn):
         offers.append((f"/open {run.id}", "a subtask waits for you", f"/open {run.id}"))
     for run in board.runs.values():
         if labels.unapplied(run) and run.parent:
             parent = board.runs[run.parent]
-            if labels.is_race(parent):
+            if parent.race:
                 offers.append((f"/race {parent.id}", "pick an attempt", f"/race {parent.id}"))
             else:
                 offers.append((f"/diff {run.id}", "not applied yet", f"/diff {run.id}"))

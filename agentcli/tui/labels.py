@@ -38,23 +38,13 @@ def mark(run: RunInfo, palette: Palette) -> Span:
     return f"{symbol} ", styles.get(symbol, palette.muted)
 
 
-def your_turn(run: RunInfo) -> bool:
-    return run.status is Status.WAITING and run.activity == "your turn"
-
-
 def at_work(run: RunInfo) -> bool:
-    """Live, and not merely waiting for its next wake, its subagents or the person's next word."""
-    resting = run.status is Status.WAITING and run.activity in ("your turn", "for subagents")
-    return run.status.live and run.status is not Status.SLEEPING and not resting
+    return run.status.live and not run.resting
 
 
 def has_clock(run: RunInfo) -> bool:
     """Whether what is shown of it changes by the second."""
     return run.status.live and bool(run.ticking_since or run.wake_at)
-
-
-def is_race(run: RunInfo) -> bool:
-    return run.kind is RunKind.TEAM and run.agent == "race"
 
 
 def changed_files(run: RunInfo) -> tuple[str, ...]:

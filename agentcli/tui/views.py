@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agentcli.events import ROOT
-from agentcli.tui import labels
 from agentcli.tui.blocks import Block, Drawn
 from agentcli.tui.lazy import Lines
 from agentcli.tui.themes import Palette
@@ -26,7 +25,7 @@ class Views:
         app, board = self._app, self._app.board
         app.focus_pane(app.composer)
         self.close_page()
-        if run_id in board.runs and labels.is_race(board.runs[run_id]):
+        if run_id in board.runs and board.runs[run_id].race:
             app.submit(f"/race {run_id}")
         if run_id != board.thread.run_id:
             board.thread = board.main if run_id == ROOT else Thread(run_id, board.runs)

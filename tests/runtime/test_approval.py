@@ -168,7 +168,7 @@ async def test_a_subtask_converses_and_only_its_summary_goes_back(open_session, 
     endpoint.script("design it", "Red or blue?", "Blue, then.", "SUMMARY: blue")
     first = await open_session()
     first.send("go")
-    await first.until(lambda: first.statuses() and first.run("a1").activity == "your turn")
+    await first.until(lambda: first.statuses() and first.run("a1").your_turn)
     await first.reaches(ROOT, "waiting")
     await first.close()
     session = await open_session(resume=first.id)

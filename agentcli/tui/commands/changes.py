@@ -95,7 +95,7 @@ async def _show(app: ChatApp, target: Target) -> None:
     offers: list[Button] = []
     if run and run.parent:
         offers = [each for each in actions(run) if each[0] in ("/apply", "/discard", "/undo")]
-        if labels.is_race(app.board.runs[run.parent]):
+        if app.board.runs[run.parent].race:
             offers.append(("/race", "all attempts", f"/race {run.parent}"))
     elif target is None and found.files:
         offers = [("/undo", "take these back", "/undo"), ("/diff all", "the session", "/diff all")]

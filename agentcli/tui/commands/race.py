@@ -28,7 +28,7 @@ NARROWEST, WIDEST = 25, 44  # columns of one attempt
 @command("race", "[N GOAL]")
 def race(app: ChatApp, text: str) -> None:
     """Try one goal several times in worktrees, and compare"""
-    races = [run.id for run in app.board.runs.values() if labels.is_race(run)]
+    races = [run.id for run in app.board.runs.values() if run.race]
     if start := re.fullmatch(r"([0-9]{1,6})(\s.*|)", text, re.DOTALL):
         goal, options = goal_and_options("race", start[2], RACE_OPTIONS)
         models = options.pop("model", ())
