@@ -9,8 +9,8 @@ from agentcli.errors import AgentError, ToolError
 from agentcli.events import Answer, Question, QuestionKind, SpawnRow
 from agentcli.policy.action import Decision
 from agentcli.runtime import roster
-from agentcli.runtime.call import nobody_to_ask, refused
 from agentcli.runtime.launch import Spawn, check_count
+from agentcli.runtime.permission import nobody_to_ask, refused
 from agentcli.runtime.planning import plan
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run

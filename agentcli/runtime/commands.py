@@ -5,7 +5,6 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from agentcli.messages import ToolCall
-from agentcli.policy.action import Action, Verdict
 from agentcli.runtime.call import Call
 from agentcli.runtime.run import Run
 from agentcli.tools.enclosure import Enclosure
@@ -21,7 +20,7 @@ class RuntimeCommand(Call):
 
     def __init__(self, run: Run, *, approved: bool = False) -> None:
         super().__init__(run, ToolCall("", "bash", ""))
-        self._approved = approved
+        self.approved = approved
 
     async def execute(self, command: str) -> Result:
         try:
@@ -32,12 +31,6 @@ class RuntimeCommand(Call):
 
     def progress(self, text: str) -> None:
         pass
-
-    async def _ask(
-        self, action: Action, verdict: Verdict, moot: Callable[[], bool] | None = None
-    ) -> None:
-        if not self._approved:
-            await super()._ask(action, verdict, moot)
 
 
 class Check(RuntimeCommand):

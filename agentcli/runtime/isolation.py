@@ -10,6 +10,7 @@ from agentcli.errors import ToolError
 from agentcli.events import WorkState, Worktree
 from agentcli.runtime.call import Call
 from agentcli.runtime.commands import OwnCommand
+from agentcli.runtime.permission import pass_edits
 from agentcli.runtime.undo import conflicts
 from agentcli.runtime.worktree_state import close, measure
 from agentcli.text import count, listing
@@ -77,7 +78,7 @@ async def apply(run: Run, call: Call | None = None) -> tuple[str, str]:
         if not changes:
             raise ToolError(f"{run.id} changed no file, so there is nothing to apply.")
         if call:
-            await call.permit_edits([target.top / change.name for change in changes], patch)
+            await pass_edits(call, [target.top / change.name for change in changes], patch)
         await target.settled()
         async with target.merging:
             merge = await off_loop(lambda: merging.merge(target.top, target.objects, changes))
