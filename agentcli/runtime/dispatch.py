@@ -123,7 +123,7 @@ def _record(job: _Job, result: Result) -> None:
     """A result taken from the inbox is committed with this message, so nothing is awaited first."""
     call, run = job.call, job.call.run
     call.output = run.tree.clean(result.text) or "(no output)"
-    call.trail.tool_calls += call.request.name not in (*roster.CHILD_TOOLS, "todo")
+    call.trail.tool_calls += call.request.name not in roster.BOOKKEEPING
     run.history.add(
         Message(
             Role.TOOL,

@@ -1,4 +1,8 @@
-"""Which tools a profile or a run has. One that is off is neither sent nor dispatched."""
+"""Which tools a profile or a run has. One that is off is neither sent nor dispatched.
+
+A profile has what it asks for, less what is switched off. A run has its profile's and the
+session's added tools, less those that its spawn left out or that it has no use for.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -39,6 +43,7 @@ WRAPPERS = {name: tool for name, tool in _tools_of(wrappers).items() if name not
 TOOLS = builtin.TOOLS | PERSON_TOOLS | WRAPPERS | PARENT_TOOLS | OPTIONAL_TOOLS | CHILD_TOOLS
 LIBRARY_TOOLS = {tool.name: tool for tool in (use_skill, library.look_up)}
 TOOLS |= LIBRARY_TOOLS
+BOOKKEEPING = (*CHILD_TOOLS, "todo")  # no receipt counts these calls as work
 NEED_A_PERSON = ("start_subtask", "ask_user")
 SMALL_WINDOW_TOOLS = ("read_file", "write_file", "edit_file", "bash", "job")
 
@@ -116,82 +121,95 @@ def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, To
     if plan.tools is not None:
         kept = _with_companions(plan.tools)
         tools = {name: tool for name, tool in tools.items() if name in kept}
+    off = _out_of_place(tree, plan, depth)
+    usable = [tool for tool in tools.values() if _own_name(tree, tool) not in off]
+    off |= _idle_library_tools(tree, usable)
+    if tree.models.resolve(plan.models[0]).small_window:
+        off |= _too_many_for_a_small_window(tree, profile, plan)
+    return {name: tool for name, tool in tools.items() if _own_name(tree, tool) not in off}
+
+
+def _own_name(tree: Tree, tool: Tool) -> str:
+    """Without a toolset's namespace."""
+    return tool.name if tool.name in tree.added else tool.function.__name__
+
+
+def _out_of_place(tree: Tree, plan: Plan, depth: int) -> set[str]:
     off: set[str] = set()
     if depth >= tree.config.limits.max_depth:
-        off |= {*PARENT_TOOLS, *OPTIONAL_TOOLS}
+        off.update(PARENT_TOOLS, OPTIONAL_TOOLS)
     if not tree.interactive:
         off.update(NEED_A_PERSON)
     if plan.scheduler is Scheduler.NONE:
         off.add("schedule_next_turn")
-    uses_skills = "use_skill" in tools and any(s.for_model for s in tree.catalog.skills.values())
-    spawns = any(
-        t.effect is Effect.SPAWN and t.function.__name__ not in off for t in tools.values()
-    )
-    if not uses_skills:
-        off.add("use_skill")
-    if not library.needs_look_up(tree.catalog, spawns=spawns, uses_skills=uses_skills):
-        off.add("look_up")
     if plan.kind is RunKind.SUBTASK:  # only the person finishes it
-        off |= set(CHILD_TOOLS)
-    if tree.models.resolve(plan.models[0]).small_window:
-        off |= set(TOOLS) - {*SMALL_WINDOW_TOOLS, *tree.config.tools.enable}
-        if plan.scheduler in (Scheduler.SLEEP, Scheduler.EXIT_ON_DEFER):  # asked to be a monitor
-            off -= {"schedule_next_turn", "report_alert"}
-        off -= set(profile.tools or ()) - {*PARENT_TOOLS, *OPTIONAL_TOOLS, *CHILD_TOOLS}
-        asked_for = (*(profile.tools or ()), *tree.config.tools.enable)
-        off |= {name for name in tree.added if not _among(name, asked_for)}
-    # A built-in tool keeps its function's name under a toolset's namespace.
-    return {
-        name: tool
-        for name, tool in tools.items()
-        if (name if name in tree.added else tool.function.__name__) not in off
-    }
+        off.update(CHILD_TOOLS)
+    return off
 
 
-def _among(name: str, patterns: Iterable[str]) -> bool:
-    return any(names_tool(pattern, name) for pattern in patterns)
+def _idle_library_tools(tree: Tree, tools: Collection[Tool]) -> set[str]:
+    """They are offered only where there is something to use or look up."""
+    skills = use_skill in tools and any(s.for_model for s in tree.catalog.skills.values())
+    spawns = any(tool.effect is Effect.SPAWN for tool in tools)
+    looks_up = library.needs_look_up(tree.catalog, spawns=spawns, uses_skills=skills)
+    return {name for name, used in (("use_skill", skills), ("look_up", looks_up)) if not used}
+
+
+def _too_many_for_a_small_window(tree: Tree, profile: Profile, plan: Plan) -> set[str]:
+    """It keeps a few, and those that were asked for by name. Only config can add delegation."""
+    listed, enabled = profile.tools or (), tree.config.tools.enable
+    own = set(listed).difference(PARENT_TOOLS, OPTIONAL_TOOLS, CHILD_TOOLS)
+    if plan.scheduler in (Scheduler.SLEEP, Scheduler.EXIT_ON_DEFER):  # asked to be a monitor
+        own |= {"schedule_next_turn", "report_alert"}
+    added = {name for name in tree.added if not _among(name, (*listed, *enabled))}
+    return set(TOOLS).difference(SMALL_WINDOW_TOOLS, enabled, own) | added
 
 
 def _granted(profile: Profile, config: Config, gate: Gate | None, *, root: bool) -> dict[str, Tool]:
-    listed = set(profile.tools or ())
-    if profile.tools is None:
-        # What a profile is denied does not come back in a wrapper, unless it lists that.
-        wrapped = set(WRAPPERS) - {f"agentic_{name}" for name in profile.denied_tools}
-        if {*FILE_TOOLS, *WEB_TOOLS}.intersection(profile.denied_tools):
-            wrapped.discard("agentic_research")
-        listed = {*builtin.TOOLS, *PERSON_TOOLS, *wrapped} - {"query_data"}  # seldom needed
-        listed.add("use_skill")
-        if "grep" in profile.denied_tools:
-            listed.discard("find_symbol")
+    listed = _asked_for(profile, config, root=root)
+    off = _switched_off(profile, config, gate)
+    names = _with_companions(listed - off) - off
+    if root:  # the chat has no parent to report to, and sleeps only where the session says how
+        names -= {"report_alert", "report_completed"}
+        if config.scheduler is Scheduler.DEFAULT and "schedule_next_turn" not in listed:
+            names.discard("schedule_next_turn")
+    else:
+        names.discard("start_subtask")
+    if profile.read_only:
+        names -= {"write_file", "edit_file"}
+    tools = (_in_namespace(tool, profile) for name, tool in TOOLS.items() if name in names)
+    return {tool.name: tool for tool in tools}
+
+
+def _asked_for(profile: Profile, config: Config, *, root: bool) -> set[str]:
+    names = _defaults(profile.denied_tools) if profile.tools is None else set(profile.tools)
     if profile.spawns or (root and profile.tools is None):
-        listed.add("spawn_agent")
-    if "spawn_agent" in listed:
-        listed.update(config.tools.enable)
+        names.add("spawn_agent")
+    if "spawn_agent" in names:
+        names.update(config.tools.enable)
     if profile.toolset:
-        listed.update(profile.toolset.tools)
+        names.update(profile.toolset.tools)
+    return names
+
+
+def _defaults(denied: Collection[str]) -> set[str]:
+    """For a profile that lists no tools. What it is denied does not come back in another tool."""
+    names = {*builtin.TOOLS, *PERSON_TOOLS, *WRAPPERS, "use_skill"} - {"query_data"}  # seldom used
+    names -= {f"agentic_{name}" for name in denied}
+    if {*FILE_TOOLS, *WEB_TOOLS}.intersection(denied):
+        names.discard("agentic_research")
+    if "grep" in denied:
+        names.discard("find_symbol")
+    return names
+
+
+def _switched_off(profile: Profile, config: Config, gate: Gate | None) -> set[str]:
     off = {*profile.denied_tools, *config.tools.disable}
     if gate:
         off |= {n for n in TOOLS if gate.hides(n) or gate.hides(n.removeprefix("agentic_"))}
     if not config.wrappers.enabled:
-        off |= set(WRAPPERS)
-    names = _with_companions(listed - off) - off
-    if not root:
-        names.discard("start_subtask")
-    else:  # the chat has no parent to report to, and sleeps only where the session says how
-        names -= {"report_alert", "report_completed"}
-        if config.scheduler is Scheduler.DEFAULT:
-            names -= {"schedule_next_turn"} - listed
-    if profile.read_only:
-        names -= {"write_file", "edit_file"}
-    tools = [tool for name, tool in TOOLS.items() if name in names]
-    if (toolset := profile.toolset) and toolset.namespace:
-        tools = [
-            replace(tool, name=f"{toolset.namespace}_{tool.name}")
-            if tool.name in toolset.tools
-            else tool
-            for tool in tools
-        ]
-    return {tool.name: tool for tool in tools}
+        off.update(WRAPPERS)
+    return off
 
 
 def _with_companions(listed: Collection[str]) -> set[str]:
@@ -202,3 +220,13 @@ def _with_companions(listed: Collection[str]) -> set[str]:
     if "bash" in names:
         names.add("job")
     return names | set(PARENT_TOOLS) if "spawn_agent" in names else names
+
+
+def _in_namespace(tool: Tool, profile: Profile) -> Tool:
+    if (toolset := profile.toolset) and toolset.namespace and tool.name in toolset.tools:
+        return replace(tool, name=f"{toolset.namespace}_{tool.name}")
+    return tool
+
+
+def _among(name: str, patterns: Iterable[str]) -> bool:
+    return any(names_tool(pattern, name) for pattern in patterns)

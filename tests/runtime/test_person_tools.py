@@ -22,6 +22,14 @@ async def test_headless_a_question_is_refused_at_once(open_session, endpoint):
     assert "nobody to ask" in endpoint.requests[1].last
 
 
+async def test_nor_does_a_small_window_bring_the_tool_back(open_session, endpoint, configure):
+    asker = {"description": "Asks.", "tools": ["ask_user"]}
+    configure(models={"big": {"context_tokens": 8000}}, agents={"asker": asker}, agent="asker")
+    endpoint.script("go", call("ask_user", question="Which?"), "ok")
+    await (await open_session(interactive=False)).ask("go")
+    assert "nobody to ask" in endpoint.requests[1].last
+
+
 async def test_the_checklist_outlasts_compaction_and_a_resume(open_session, endpoint):
     items = [{"text": "read", "status": "done"}, {"text": "write"}]
     endpoint.script("go", call("todo", items=items), "ok", "ok")
