@@ -39,7 +39,7 @@ def _runs(root):
         run("a3", "agentic_grep", "who calls total?", Status.RUNNING, 9, 9, 0.002, "a2",
             kind=RunKind.WRAPPER),
         run("a4", "general", "watch the queue", Status.SLEEPING, 70, 6, 0.01, wake_at=NOW + 240,
-            cost_per_day=2.88),
+            cost_per_day=2.88, resting=True),
         run("a5", "coder", "migrate", Status.BUDGET_EXCEEDED, 60, 35, 0.2,
             activity="Another call could pass its cap ($0.25)."),
     ]  # fmt: skip
