@@ -91,10 +91,9 @@ def test_make_targets_exist():
 
 
 def test_slash_commands_exist_and_take_their_options():
-    commands._import_all()
     for page, line in lines(r"^/[a-z]+( |$)", "text", "sh", ""):
         name, _, rest = line[1:].partition(" ")
-        assert name in commands._commands, page
+        assert name in commands.built_in(), page
         if name == "subagent":
             goal_and_options(name, rest)
         elif name == "race":

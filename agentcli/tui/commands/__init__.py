@@ -61,10 +61,17 @@ def source(function: Source) -> Source:
     return function
 
 
+@cache
+def built_in() -> dict[str, Command]:
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    return _commands
+
+
 def all_commands(app: ChatApp) -> dict[str, Command]:
-    _import_all()
+    own = built_in()
     found = (each for source in _sources if app.ready for each in source(app))
-    return _commands | {each.name: each for each in found if each.name not in _commands}
+    return own | {each.name: each for each in found if each.name not in own}
 
 
 def is_built_in(name: str) -> bool:
@@ -89,9 +96,3 @@ def run_command(app: ChatApp, text: str) -> bool:
 def prompt_text(name: str, addition: str = "") -> str:
     text = resources.files("agentcli.tui").joinpath(f"prompts/{name}.md").read_text("utf-8")
     return f"{text}\n{addition}".strip()
-
-
-@cache
-def _import_all() -> None:
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
