@@ -12,6 +12,7 @@ from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
 from agentcli.runtime.run import Run
 from agentcli.runtime.summary import clip
+from agentcli.runtime.worktree_state import leaving_nothing
 
 MAX_RETRIES = 2
 SHOWN_CHARS = 8_000  # of a failure's output, for the run that must mend it
@@ -29,7 +30,8 @@ async def verified(run: Run) -> bool:
         # A model may have chosen it, so it must not be a way round the user's guard on bash.
         as_call = ToolCall("", "bash", json.dumps({"command": command}))
         await hooks.before_tool(Call(run, as_call), changes=True)
-        result = await Check(run, approved=run.plan.verify_approved).execute(command)
+        async with leaving_nothing(run):
+            result = await Check(run, approved=run.plan.verify_approved).execute(command)
     except ToolError as error:
         raise Ending(
             Status.FAILED, f"Its verify command could not run. {error}", answered=True

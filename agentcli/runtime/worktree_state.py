@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +12,7 @@ from msgspec.structs import replace
 
 from agentcli.events import Diff, WorkState
 from agentcli.workspace import worktree
-from agentcli.workspace.git import off_loop
+from agentcli.workspace.git import GitError, off_loop
 from agentcli.workspace.objects import ABSENT, FileChange
 
 if TYPE_CHECKING:
@@ -48,6 +51,26 @@ async def measure(run: Run) -> tuple[list[FileChange], str]:
     names = tuple(change.name for change in changes)
     record.worktree = replace(record.worktree, files=names, added=added, removed=removed, **beside)
     return changes, patch
+
+
+@asynccontextmanager
+async def leaving_nothing(run: Run) -> AsyncIterator[None]:
+    """In a worktree, remove the files that a check builds, which would pass for the run's work."""
+    home, earlier = run.home, None
+    if home and not run.jobs.running:  # what a job writes meanwhile could not be told apart
+        with suppress(GitError, OSError):
+            earlier = {change.path for change in (await measure(home))[0]}
+    yield
+    if home and earlier is not None:
+        await run.recorder.settled()
+        own = run.record.trail.changed
+        with suppress(GitError, OSError):
+            for change in (await measure(home))[0]:
+                file = run.recorder.top / os.fsdecode(change.path)
+                if change.before == ABSENT and change.path not in earlier and str(file) in own:
+                    file.unlink()
+                    own.remove(str(file))
+                    run.recorder.account_for([replace(change, after=ABSENT)])
 
 
 async def leave(run: Run) -> None:

@@ -191,6 +191,18 @@ async def test_a_run_whose_verify_never_passes_has_failed(open_session, endpoint
     assert "FAILED" in endpoint.seen("go")[1].last and "boom" in endpoint.seen("go")[1].last
 
 
+async def test_what_verify_builds_in_a_worktree_is_not_the_runs_work(open_session, endpoint, repo):
+    verify = "mkdir -p tests; echo 1 > tests/program; echo 2 >> new.txt; test -f second.txt"
+    endpoint.script("go", isolated("job", verify=verify), "ok")
+    first, second = (call("bash", command=f"touch {name}.txt") for name in ("new", "second"))
+    endpoint.script("job", first, "Done.", second, "Now done.")
+    session = await open_session()
+    await session.ask("go")
+    run = session.run("a1")
+    assert run.worktree.files == ("new.txt", "second.txt")
+    assert run.receipt.verify.passed and not run.receipt.tests_changed
+
+
 async def test_verify_is_shown_in_the_approval_and_passes_the_gate(open_session, endpoint, project):
     spawn = call("spawn_agent", goal="job", verify="touch ran", wait=True)
     endpoint.script("go", then=lambda request: "ok" if request.results else spawn)
