@@ -2,27 +2,18 @@
 
 import re
 
-from msgspec.structs import replace
-
-from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
-from agentcli.models.model import Reply, Request
-from agentcli.runtime import compaction, hooks, isolation, reports
-from agentcli.runtime.attachments import attach_mentions
+from agentcli.runtime import hooks, isolation, reports
 from agentcli.runtime.call import Call
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.inbox import Letter
-from agentcli.runtime.limits import take_turn
-from agentcli.runtime.meter import Meter
-from agentcli.runtime.prompt import briefing, mention_mode
 from agentcli.runtime.record import Ending
 from agentcli.runtime.rest import gather, rest
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import expects_more
-from agentcli.runtime.skills import follow_commands
 from agentcli.runtime.stall import StallWatch
-from agentcli.runtime.subfolders import mention_subfolders
+from agentcli.runtime.step import next_reply
 from agentcli.runtime.team import run_team
 from agentcli.runtime.verify import verified
 
@@ -105,21 +96,14 @@ async def _turn(run: Run) -> None:
     run.futile = 0
     await run.tree.servers.ready(run)
     while True:
-        await take_turn(run)
-        letters = run.inbox.drain()
-        await attach_mentions(run, letters)
-        await follow_commands(run, letters, may_run="bash" in briefing(run).tools)
-        mention_subfolders(run)
-        mention_mode(run)
-        await run.tree.models.measure(run.plan.models[0], run.pace.waiting)
-        await compaction.make_room(run)
-        reply = await _ask(run, roomy=roomy)
+        reply = await next_reply(run, roomy=roomy)
         message, roomy = reply.message, reply.cut_off
         if message.text.strip():
             run.record.result = unfinished + message.text
         elif not message.calls:
             if expects_more(run) and not reply.cut_off and not run.record.conversing:
-                return _end_turn(run, last=False)  # it was told to end its turn and wait
+                _end_turn(run, last=False)  # it was told to end its turn and wait
+                return
             watch.saw_nothing()
             continue
         run.history.add(message)
@@ -130,30 +114,10 @@ async def _turn(run: Run) -> None:
         if message.calls:
             calls = await run_calls(run, message.calls, cut_off=reply.cut_off)
             if _ends_turn(run, calls):
-                return None
+                return
             watch.saw(calls)
         elif reply.cut_off:
             unfinished = run.record.result
             run.history.note("The output limit cut your reply off. Go on from where it stops.")
         else:
-            return None
-
-
-async def _ask(run: Run, *, roomy: bool) -> Reply:
-    brief = briefing(run)
-    must_answer = run.plan.kind is RunKind.WRAPPER and run.turns >= run.plan.max_turns
-    if must_answer and brief.specs:
-        run.history.note("This is your last turn. Answer now, from what you have seen.")
-    run.refusals, run.trial_output = 0, None
-    while True:
-        run.doing("thinking")
-        request = Request(run.models, brief.system, run.history.context, brief.specs, must_answer)
-        try:
-            reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
-            break
-        except ContextOverflowError as refusal:
-            await compaction.recover(run, refusal)
-    if run.trial_output:
-        run.tree.outputs[reply.model.name] = run.trial_output
-    run.streamed.clear()
-    return replace(reply, message=replace(reply.message, calls=())) if must_answer else reply
+            return

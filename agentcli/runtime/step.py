@@ -1,0 +1,53 @@
+"""One model call of a run: bringing its history up to date, making room, and asking."""
+
+from msgspec.structs import replace
+
+from agentcli.errors import ContextOverflowError
+from agentcli.events import RunKind
+from agentcli.models.model import Reply, Request
+from agentcli.runtime import compaction
+from agentcli.runtime.attachments import attach_mentions
+from agentcli.runtime.limits import take_turn
+from agentcli.runtime.meter import Meter
+from agentcli.runtime.prompt import briefing, mention_mode
+from agentcli.runtime.run import Run
+from agentcli.runtime.skills import follow_commands
+from agentcli.runtime.subfolders import mention_subfolders
+
+
+async def next_reply(run: Run, *, roomy: bool) -> Reply:
+    """`roomy` asks for a higher output limit."""
+    await take_turn(run)
+    await _catch_up(run)
+    await run.tree.models.measure(run.plan.models[0], run.pace.waiting)
+    await compaction.make_room(run)
+    return await _ask(run, roomy=roomy)
+
+
+async def _catch_up(run: Run) -> None:
+    """All that a model is told between calls enters its history here."""
+    letters = run.inbox.drain()
+    await attach_mentions(run, letters)
+    await follow_commands(run, letters, may_run="bash" in briefing(run).tools)
+    mention_subfolders(run)
+    mention_mode(run)
+
+
+async def _ask(run: Run, *, roomy: bool) -> Reply:
+    brief = briefing(run)
+    must_answer = run.plan.kind is RunKind.WRAPPER and run.turns >= run.plan.max_turns
+    if must_answer and brief.specs:
+        run.history.note("This is your last turn. Answer now, from what you have seen.")
+    run.refusals, run.trial_output = 0, None
+    while True:
+        run.doing("thinking")
+        request = Request(run.models, brief.system, run.history.context, brief.specs, must_answer)
+        try:
+            reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
+            break
+        except ContextOverflowError as refusal:
+            await compaction.recover(run, refusal)
+    if run.trial_output:
+        run.tree.outputs[reply.model.name] = run.trial_output
+    run.streamed.clear()
+    return replace(reply, message=replace(reply.message, calls=())) if must_answer else reply
