@@ -58,6 +58,5 @@ async def raise_session_cap(run: Run, claim: Claim) -> bool:
         desk.cap_refused = not (await desk.ask(run, question)).approved
         if not desk.cap_refused:
             tree.root.amend(**{field: cap})
-            tree.journal.settings.setdefault("limits", {})[setting] = cap
-            tree.journal.save_session()
+            tree.keep(limits=tree.journal.settings.get("limits", {}) | {setting: cap})
         return not desk.cap_refused

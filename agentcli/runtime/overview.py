@@ -6,12 +6,13 @@ from contextlib import suppress
 from msgspec import Struct
 
 from agentcli.errors import UsageError
-from agentcli.messages import Role
+from agentcli.events import Event, MessageAdded
+from agentcli.messages import Message, Role
 from agentcli.models import keys
 from agentcli.models.model import Model
 from agentcli.models.providers import PROVIDERS
 from agentcli.runtime import compaction, prompt
-from agentcli.runtime.history import size
+from agentcli.runtime.history import in_effect, size
 from agentcli.runtime.run import Run
 from agentcli.runtime.tree import Tree
 
@@ -30,6 +31,21 @@ class ContextUse(Struct, frozen=True):
     window: int
     tokens: int
     parts: dict[str, int]  # estimates: the total, shared out by size
+
+
+async def transcript(run: Run) -> list[Message]:
+    later = []  # those that come while the store is read
+
+    def listen(event: Event) -> None:
+        if isinstance(event, MessageAdded) and event.run == run.id:
+            later.append(event.message)
+
+    unsubscribe = run.tree.subscribe(listen)
+    try:
+        stored = await run.tree.journal.messages(run.id, 0, run.history.length)
+        return [message for _, message in in_effect(stored + later)]
+    finally:
+        unsubscribe()
 
 
 async def context_use(run: Run) -> ContextUse:

@@ -10,7 +10,6 @@ from agentcli.events import (
     ROOT,
     Answer,
     Event,
-    MessageAdded,
     ModeChanged,
     Notice,
     Question,
@@ -23,7 +22,6 @@ from agentcli.messages import Image, Message, Role
 from agentcli.models.model import Model
 from agentcli.policy.action import Decision
 from agentcli.runtime import attachments, lifecycle, opening, overview, prompt, resume, roster
-from agentcli.runtime.history import in_effect
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.launch import launch
 from agentcli.runtime.order import Order
@@ -43,6 +41,8 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class Session:
+    """It checks what a front end asks for, and hands the work to the module whose job it is."""
+
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._closed = False
@@ -61,8 +61,7 @@ class Session:
 
     def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
         """The listener runs on the event loop, so it must be quick. Call the result to stop it."""
-        self._tree.listeners.append(listener)
-        return lambda: self._tree.listeners.remove(listener)
+        return self._tree.subscribe(listener)
 
     def add_tool(self, tool: Tool) -> None:
         """Profiles that list no tools have it, and those that list its name."""
@@ -91,18 +90,7 @@ class Session:
 
     async def transcript(self, run_id: str = ROOT) -> list[Message]:
         """Every message of a run, up to the moment at which this returns."""
-        run, later = self._tree.find(run_id), []
-
-        def listen(event: Event) -> None:
-            if isinstance(event, MessageAdded) and event.run == run.id:
-                later.append(event.message)
-
-        unsubscribe = self.subscribe(listen)
-        try:
-            stored = await self._tree.journal.messages(run.id, 0, run.history.length)
-            return [message for _, message in in_effect(stored + later)]
-        finally:
-            unsubscribe()
+        return await overview.transcript(self._tree.find(run_id))
 
     def streaming(self, run_id: str) -> str:
         return "".join(self._tree.find(run_id).streamed)
@@ -155,10 +143,8 @@ class Session:
     def send(self, text: str, run_id: str = ROOT, images: Sequence[Image] = ()) -> None:
         """Start a turn, steer a busy run, or continue a finished one."""
         run = self._addressed(run_id)
-        if (called := self.catalog.command_in(text)) and called[0].agent not in (
-            "",
-            run.plan.agent,
-        ):
+        called = self.catalog.command_in(text)
+        if called and called[0].agent not in ("", run.plan.agent):
             self.spawn(text, agent=called[0].agent)
             return
         text = self._hear(text)
@@ -283,7 +269,7 @@ class Session:
 
     def set_mode(self, name: str) -> None:
         self._tree.gate.set_mode(name)
-        self._keep(mode=self.mode)
+        self._tree.keep(mode=self.mode)
         self._tree.emit(ModeChanged(self.mode))
         self._tree.desk.reconsider()
 
@@ -293,7 +279,7 @@ class Session:
         models.warm([models.main])
         self._tree.root.record.model, self._tree.root.record.anchor = "", None
         self._tree.root.amend(models=(models.main,))
-        self._keep(model=models.main)
+        self._tree.keep(model=models.main)
 
     def set_effort(self, level: str | None) -> None:
         """How hard the chat's model thinks, for this session. None leaves it to the provider."""
@@ -318,13 +304,7 @@ class Session:
             lifecycle.stop(run, Ending(Status.INTERRUPTED, CUT_SHORT))
         try:
             await lifecycle.ended(tree.runs.values())
-            await tree.servers.close()
-            await tree.root.jobs.close("It was stopped when agentcli ended")
-            await tree.root.workspace.close()
-            await tree.recorder.settled()
-            for sandbox in tree.sandboxes.values():
-                await sandbox.close()
-            await tree.models.close()
+            await tree.release()
         finally:
             await tree.journal.close()
 
@@ -363,7 +343,3 @@ class Session:
             journal.title = one_line(title, TITLE_WIDTH) or "untitled"
             journal.save_session()
             self._tree.root.save()
-
-    def _keep(self, **settings: str) -> None:
-        self._tree.journal.settings.update(settings)
-        self._tree.journal.save_session()

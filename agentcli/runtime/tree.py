@@ -86,12 +86,31 @@ class Tree:
             return run
         raise UsageError(f"There is no run {run_id!r}. The runs are: {', '.join(self.runs)}.")
 
+    def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        self.listeners.append(listener)
+        return lambda: self.listeners.remove(listener)
+
     def emit(self, event: Event) -> None:
         for listener in self.listeners:
             try:
                 listener(event)
             except Exception:  # a front end's fault must not cost a run its work
                 log.exception("A listener failed on %s", type(event).__name__)
+
+    def keep(self, **settings: object) -> None:
+        """A resume goes on with these settings."""
+        self.journal.settings.update(settings)
+        self.journal.save_session()
+
+    async def release(self) -> None:
+        """End every process and connection that the runs shared. Their tasks must have ended."""
+        await self.servers.close()
+        await self.root.jobs.close("It was stopped when agentcli ended")
+        await self.root.workspace.close()
+        await self.recorder.settled()
+        for sandbox in self.sandboxes.values():
+            await sandbox.close()
+        await self.models.close()
 
     def hidden_env(self) -> frozenset[str]:
         """The variables that no command sees."""
