@@ -71,7 +71,7 @@ def test_yaml_loads_as_a_config(text, home, project):
 
 def test_command_lines_parse():
     program = typer.main.get_command(app)
-    for page, line in lines(r"(^|[|;&*] +)agentcli( |$)", "sh", "text", "cron", ""):
+    for page, line in lines(r"(^|[|;&*] +)agentcli( |$)", "sh", "text", "crontab", ""):
         reader = shlex.shlex(line, posix=True, punctuation_chars=True)
         reader.whitespace_split = True
         words = list(reader)
