@@ -13,14 +13,16 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from tests.endpoint import Call, Endpoint
+from tests.models.providers import Providers
 
 AGENTCLI = str(Path(sysconfig.get_path("scripts"), "agentcli"))
 ROUTES = ("direct", "litellm")
+CLAUDE = "litellm, Anthropic's format"  # the other two speak OpenAI's
 
 
 @dataclass
 class Stage:
-    endpoint: Endpoint
+    endpoint: Endpoint | Providers
     project: Path
     env: dict[str, str]
 
@@ -54,7 +56,10 @@ class Stage:
             arrivals.append(time.perf_counter() - started)
             return steps[len(arrivals) - 1]
 
-        self.endpoint.script("Go.", then=answer)
+        if isinstance(self.endpoint, Providers):
+            self.endpoint.step = lambda: answer(None)
+        else:
+            self.endpoint.script("Go.", then=answer)
         started = time.perf_counter()
         process = await self.launch("run", "Go.")
         _, errors = await process.communicate()
@@ -65,7 +70,7 @@ class Stage:
 
 @asynccontextmanager
 async def stage(route: str) -> AsyncIterator[Stage]:
-    async with Endpoint() as endpoint:
+    async with Providers(strict=False) if route == CLAUDE else Endpoint() as endpoint:
         with tempfile.TemporaryDirectory() as folder:
             home, project = Path(folder, "home"), Path(folder, "project")
             home.mkdir()
@@ -78,6 +83,8 @@ async def stage(route: str) -> AsyncIterator[Stage]:
                 "context_tokens": 200_000,
                 "price": {"input": 1, "output": 1},
             }
+            if route == CLAUDE:
+                model |= {"id": "anthropic/claude-sonnet-5-5", "route": "litellm"}
             (home / "config.yaml").write_text(json.dumps({"model": "m", "models": {"m": model}}))
             env = {
                 "PATH": os.environ["PATH"],
