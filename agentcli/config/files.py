@@ -100,11 +100,12 @@ def _build(node: yaml.Node, depth: int, built: Iterator[int]) -> Any:
             raise _fault(key, f"`{key.value}` is given twice; keep one")
         own[key.value] = _build(value, depth + 1, built)
     merged = own.pop("<<", [])
-    for other in merged if isinstance(merged, list) else [merged]:
+    inherited: dict[str, Any] = {}
+    for other in reversed(merged) if isinstance(merged, list) else [merged]:
         if not isinstance(other, dict):
             raise _fault(node, "`<<` can merge only `key: value` lines")
-        own = other | own
-    return own
+        inherited |= other
+    return inherited | own
 
 
 def _fault(place: Any, problem: str) -> yaml.MarkedYAMLError:

@@ -19,6 +19,8 @@ _BLOCK_TEXT = ("thinking", "text", "summary")
 _BROKE_OFF = ("error", "network_error", "insufficient_system_resource", "aborted")
 _CUT_OFF = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
 _FILTERED = ("content_filter", "refusal", "sensitive")
+_MALFORMED = (AttributeError, TypeError, ValueError, LookupError, OverflowError, RecursionError)
+_MOST_TOKENS = 10**9  # of one count, so that the ledger can hold it
 
 
 @dataclass(slots=True)
@@ -54,7 +56,7 @@ class Assembly:
             for chunk in chunks:
                 self._add(chunk)
             text, thought = _join(self._text[texts:]), _join(self._reasoning[thoughts:])
-        except (AttributeError, TypeError, ValueError, LookupError):
+        except _MALFORMED:
             raise RouteError(BROKEN, "its stream is not in OpenAI's chat format") from None
         if thought:
             self._show(thought, True)
@@ -159,7 +161,9 @@ class Assembly:
             known = next((other for other in self._calls if other.id == call_id), None)
             call = known or (None if name else call)
         elif call and name and call.name and (arguments or name != call.name):
-            call = None if is_object("".join(call.arguments)) else call
+            last = next((piece for piece in reversed(call.arguments) if piece.strip()), "")
+            whole = last.rstrip().endswith("}") and is_object("".join(call.arguments))
+            call = None if whole else call
         if call is None:
             call = _Call(call_id)
             self._calls.append(call)
@@ -216,7 +220,7 @@ def _usage(sent: Json, earlier: Usage) -> Usage:
     """A zero is a placeholder. Some servers count the input in one chunk and the output later."""
 
     def count(source: Json, name: str) -> int:
-        return max(int(source.get(name) or 0), 0)
+        return min(max(int(source.get(name) or 0), 0), _MOST_TOKENS)
 
     inward = sent.get("prompt_tokens_details") or {}
     outward = sent.get("completion_tokens_details") or {}

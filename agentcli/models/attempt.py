@@ -12,7 +12,7 @@ from agentcli.models.assembly import Assembly
 from agentcli.models.model import Caller, Model, Reply, Request
 from agentcli.models.quirks import Quirk
 from agentcli.models.route import BROKEN, SILENT, UNUSABLE, Json, Route, RouteError
-from agentcli.models.wire import Wire
+from agentcli.models.wire import Wire, well_formed
 from agentcli.text import duration
 
 
@@ -67,7 +67,7 @@ async def attempt(
         raise RouteError(UNUSABLE, f"The content filter of {model.name} stopped it: {advice}.")
     if curtain:
         message = textcalls.with_calls(message)
-    return Reply(_with_unique_ids(message, request.messages), model, assembly.cut_off)
+    return Reply(_with_unique_ids(well_formed(message), request.messages), model, assembly.cut_off)
 
 
 def _with_unique_ids(reply: Message, history: Sequence[Message]) -> Message:

@@ -205,6 +205,11 @@ def _parts(content: str | list[Json] | None) -> list[Json]:
     return [{"type": "text", "text": content}] if content else []
 
 
+def well_formed(reply: Message) -> Message:
+    """Without half characters, which an escape in JSON can make and no store can hold."""
+    return msgspec.json.decode(_encode(msgspec.to_builtins(reply)), type=Message)
+
+
 def _encode(value: Any) -> msgspec.Raw:
     try:
         return msgspec.Raw(msgspec.json.encode(value))

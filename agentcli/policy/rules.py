@@ -33,7 +33,7 @@ ACCESS = {
     "spawn_agent": Access.SPAWN,
 }
 _OTHER_NAMES = {"read": "read_file", "edit": "edit_file", "write": "write_file", "shell": "bash"}
-_RULE = re.compile(r"(mcp__[\w.*-]+|[\w.-]+)\s*(?:\((.*\S.*)\))?", re.DOTALL)
+_RULE = re.compile(r"(mcp__[\w.*-]+|[\w.-]+)\s*(?:\((?!\s*\))([^\0\ud800-\udfff]*)\))?")
 _WILD = re.compile(r"[*?\[{\\]")
 
 

@@ -117,9 +117,9 @@ class _Walk:
                 self.visit(child, depth + 1)
             else:
                 words.append(self._word(child, depth))
-        rest = self.source[node.end_byte :]
+        rest = b"" if node.start_byte else self.source[node.end_byte :]
         in_background = re.search(rb"(?<![&>])&(?![&>])", rest)
-        leads = node.start_byte == 0 and re.match(rb" *(?:&&|;|\n)", rest) and not in_background
+        leads = re.match(rb" *(?:&&|;|\n)", rest) and not in_background
         self.script.parts.append(Command(self._text(node), words, bool(leads)))
 
     def _redirect(self, node: Node, depth: int) -> None:
@@ -175,7 +175,8 @@ def _literal(source: str) -> Word:
         position, value = piece.end(), piece[piece.lastgroup]
         text += re.sub(r'\\([$`"\\])', r"\1", value) if piece.lastgroup == "double" else value
         bare += value if piece.lastgroup == "bare" else "_"
-    if not source or re.search(r"^#|\{.*(?:,|\.\.).*\}|[=:]~", bare):
+    braced = bare.partition("{")[2].rpartition("}")[0]
+    if not source or "," in braced or ".." in braced or re.search(r"^#|[=:]~", bare):
         return unknown
     if bare.startswith("~"):
         if not re.match(r"~(?:/|$)", bare):

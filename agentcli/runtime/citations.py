@@ -26,7 +26,7 @@ _CITATION = re.compile(
     r"(?<![\w/:.@~+-])(?P<path>[\w/.@~+-]{1,300})(?::L?|#L|`?,? lines? )(?P<first>\d{1,9})"
     r"(?:[-–]L?(?P<last>\d{1,9}))?(?::\d+)?(?![\w/]|\.\d)(?P<close>`?(?:\*\*)?)"
 )
-_CODE_BLOCK = re.compile(r"^```(?!text|console)\w+.*?^```", re.MULTILINE | re.DOTALL)
+_CODE_BLOCK = re.compile(r"^```(?!text|console)\w.*?^```", re.MULTILINE | re.DOTALL)
 _MARKED = re.compile(r" \[(?:unverified|corrected from line \d+)\]")
 # What makes a name a file's though no such file exists, unlike a host's before its port.
 _FILE_NAME = re.compile(
@@ -53,7 +53,10 @@ class _File:
         """The lines of each place where the quote stands, whatever its spacing."""
         text, ends = self._squeezed
         pieces = [re.escape(_squeeze(piece)) for piece in re.split(r"\.\.\.|…", quote.text)]
-        for match in re.finditer(".{0,400}?".join(filter(None, pieces)) or r"\.\.\.", text):
+        # Each piece stays where it is first found, or every way to place them would be tried.
+        opening, *rest = [piece for piece in pieces if piece] or [r"\.\.\."]
+        later = (f"(?>.{{0,{400 * n}}}?{piece})" for n, piece in enumerate(rest, 1))
+        for match in re.finditer(opening + "".join(later), text):
             first, last = (bisect_right(ends, at) + 1 for at in (match.start(), match.end() - 1))
             if not quote.whole_line or _squeeze(self.lines[first - 1]) == match[0]:
                 yield range(first, last + 1)

@@ -34,7 +34,7 @@ WANTS = {
     Access.TOOL: "wants to call",
 }
 _PAUSES = re.compile(
-    r"(?:^|[;&|(\n]|\bdo )\s*(?:sleep|wait)\b|--wait\b|\b(?:run watch|kubectl wait)\b"
+    r"(?:^|[;&|(\n]|\bdo )[ \t]*(?:sleep|wait)\b|--wait\b|\b(?:run watch|kubectl wait)\b"
 )
 
 

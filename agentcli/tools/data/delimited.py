@@ -39,6 +39,8 @@ def load(database: Database, table: str, path: Path) -> tuple[list[str], str]:
             database.load(table, types, _body(database, path, rows, columns))
     except UnicodeError:
         raise _fault(path, "is not UTF-8", "encoding = 'latin-1' or 'utf-16'") from None
+    except csv.Error as error:
+        raise _fault(path, f"has broken quotes ({error})", "quote = ''") from None
     except (EOFError, zlib.error) as error:
         raise ToolError(f"{path.name} cannot be unpacked: {error}.") from None
     return columns, separator
