@@ -89,14 +89,14 @@ def _content(path: Path) -> bytes:
         return file.read() or b""
 
 
-def replace_file(path: Path, before: bytes | None, after: bytes) -> bool:
+def replace_file(path: Path, before: bytes | None, after: bytes, *, private: bool = False) -> bool:
     if Path(os.path.realpath(path)) != path:
         raise ToolError(f"{path} now leads somewhere else through a symlink. Nothing was written.")
     if before is not None and path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{path} is read-only. Nothing was written.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".agentcli-{os.urandom(6).hex()}.tmp")
-    mode = 0o666 if before is None else 0o600  # private until it has the old file's mode
+    mode = 0o666 if before is None and not private else 0o600  # until it has the old file's mode
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(after)

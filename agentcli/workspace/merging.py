@@ -58,6 +58,7 @@ def write(
             if _on_disk(top, objects, change.path, leaving) == change.before:
                 continue
         raise ToolError(f"{change.name} changed meanwhile, so nothing was written. Try again.")
+    private = objects.private()
     for change in sorted(writes, key=lambda change: change.after != ABSENT):  # deletions make room
         file, before = top / os.fsdecode(change.path), content.get(change.before)
         links = change.before.startswith(LINK) or change.after.startswith(LINK)
@@ -69,7 +70,7 @@ def write(
         elif change.after.startswith(LINK):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.symlink_to(os.fsdecode(content[change.after]))
-        elif replace_file(file, before, content[change.after]):
+        elif replace_file(file, before, content[change.after], private=change.path in private):
             if (program := change.after.startswith(PROGRAM)) != change.before.startswith(PROGRAM):
                 mode = file.stat().st_mode & 0o7666
                 file.chmod(mode | (mode & 0o444) >> 2 if program else mode)

@@ -53,6 +53,16 @@ class Objects:
             return self.keep(LINK, os.fsencode(os.readlink(file)))  # noqa: PTH115
         return self.keep(mode_of(file), file.read_bytes()) if file.is_file() else None
 
+    def note_private(self, paths: Sequence[bytes]) -> None:
+        """Git's modes cannot say that only its owner may read a file."""
+        if paths:
+            with (self.folder / "private").open("ab") as file:
+                file.write(b"".join(path + b"\0" for path in paths))
+
+    def private(self) -> set[bytes]:
+        file = self.folder / "private"
+        return set(file.read_bytes().split(b"\0")) if file.exists() else set()
+
     def contents(self, versions: Iterable[str]) -> dict[str, bytes]:
         wanted = [version for version in dict.fromkeys(versions) if version != ABSENT]
         with tempfile.TemporaryDirectory() as scratch:

@@ -66,7 +66,7 @@ class Snapshots:
             for state, path in entries:
                 if b"D" not in state:
                     paths += self._inside(path) if path.endswith(b"/") else [path]
-            paths = self._within_limits(paths, plain, large_files)
+            paths = self._admit(paths, plain, large_files)
             if gone or paths or not (self.state / "tree").exists():
                 # Many new files go faster into one pack than into a file each.
                 packed = ("-c", "core.bigFileThreshold=1") if len(paths) > 500 else ()
@@ -132,13 +132,16 @@ class Snapshots:
             (self.state / "draft").write_bytes(text)
             (self.state / "draft").replace(self.state / name)
 
-    def _within_limits(self, paths: list[bytes], plain: bool, large_files: bool) -> list[bytes]:
+    def _admit(self, paths: list[bytes], plain: bool, large_files: bool) -> list[bytes]:
         share = PLAIN_SHARE if plain else 1
-        kept, total = [], 0
+        kept, private, total = [], [], 0
         for path in paths[: MAX_FILES // share + 1]:
             file, size = self.top / os.fsdecode(path), 0
             with suppress(OSError):  # it has been deleted
-                size = file.lstat().st_size
+                status = file.lstat()
+                size = status.st_size
+                if not status.st_mode & 0o077:
+                    private.append(path)
                 if not (file.is_symlink() or os.access(file, os.R_OK)):
                     continue
             if size <= MAX_FILE_BYTES or large_files:
@@ -147,6 +150,7 @@ class Snapshots:
         if len(paths) > MAX_FILES // share or total > MAX_BYTES // share:
             most = f"{MAX_FILES // share:,} files or {MAX_BYTES // share >> 20:,} MB"
             raise GitError(f"{self.top} holds more than {most} that no .gitignore leaves out")
+        self.objects.note_private(private)
         return kept
 
     def _prepared(self) -> Path:

@@ -152,6 +152,17 @@ async def test_a_folder_too_large_to_snapshot_says_so_and_edits_still_undo(
     assert (project / "a.txt").read_text() == LINES
 
 
+async def test_a_private_file_comes_back_private(open_session, endpoint, project):
+    (project / "a.txt").chmod(0o600)
+    usual = (project / "b.txt").stat().st_mode
+    endpoint.script("go", bash("rm a.txt b.txt"), "ok")
+    session = await open_session()
+    await session.ask("go")
+    await session.work.undo()
+    assert (project / "a.txt").stat().st_mode & 0o777 == 0o600
+    assert (project / "b.txt").stat().st_mode == usual
+
+
 async def test_a_file_that_only_ceased_to_be_ignored_is_not_deleted(
     open_session, endpoint, project
 ):
