@@ -89,6 +89,10 @@ class Worktree(Struct, frozen=True):
     refs: tuple[str, ...] = ()  # branches and stashes of its own, which are in no diff
     ignored: tuple[str, ...] = ()  # paths that it made and git ignores, likewise
 
+    @property
+    def unapplied(self) -> bool:
+        return self.state is WorkState.OPEN and bool(self.files)
+
 
 class Diff(Struct, frozen=True):
     text: str

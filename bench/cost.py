@@ -37,7 +37,6 @@ CITATIONS = 10  # in a digest, each of five lines
 FOLLOW_UP_LINES = 80
 ONE_PAGE = 49_000  # bytes with line numbers, so that one bare read shows all of a file
 
-TASK = "The screen is stale after a resize. Find out why, and fix it."
 QUESTION = "Which functions here change state or trigger a refresh, and what does each rely on?"
 REMARK = "That narrows it down. Next I will check how this part fits with what I have seen. "
 CLAIM = "It takes part in the update path, and relies on its caller to have checked the state."

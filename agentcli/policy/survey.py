@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentcli.config.places import real
 from agentcli.config.schema import ModeConfig
 from agentcli.errors import ToolError
 from agentcli.policy import places
@@ -74,7 +75,7 @@ class Survey:
         shut = {path for path in {*marked, *usual} - {*gits} if not self._may_change(path)}
         shut.update(control for git in gits for control in repository.controls(git))
         reserved = {path for path in shut if not os.path.lexists(path)}
-        shut = {real for path in shut - reserved if is_open(real := _real(path))}
+        shut = set(filter(is_open, map(real, shut - reserved)))
         # A rule goes by a file's path, so the folders on that path must stay where they are.
         ruled = [path for path in (*shut, *hidden) if self._ruled(path)]
         pinned = {up for path in ruled for up in path.parents if is_open(up)}
@@ -94,7 +95,7 @@ class Survey:
         at_home = (Path.home() / name for name in places.HOME_SECRETS)
         shut.update(path for path in at_home if not book.may_read(path, scope))
         # A link is hidden by way of its target. `.env` is also a usual name for a virtualenv.
-        found = {_real(path) for path in shut if os.path.exists(path)}  # noqa: PTH110
+        found = {real(path) for path in shut if os.path.exists(path)}  # noqa: PTH110
         kept = {p for p in found if os.path.isfile(p) or not os.path.exists(p / "pyvenv.cfg")}  # noqa: PTH110, PTH113
         return kept | book.own
 
@@ -161,10 +162,6 @@ class Survey:
         if places.is_secret(str(path)) and not self._ruled(path):
             return True
         return self._book.judge_path("", Access.EDIT, path, self._scope, _EDITING) == ALLOWED
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _checked(walls: Walls) -> Walls:

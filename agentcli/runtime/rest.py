@@ -70,7 +70,7 @@ def _begin_wake(run: Run, wake: Wake) -> None:
     record, now = run.record, time.time()
     run.tree.desk.all_clear(run, since=record.woke_at)
     record.wake, record.wakes, record.woke_at, run.deferred = None, record.wakes + 1, now, False
-    returned = run.spawned  # or a monitor that uses a helper each time would run out of them
+    returned = run.spawned  # or a monitor that spawns at every wake would run out of them
     for above in run.lineage:
         above.spawned = max(above.spawned - returned, 0)
     if run.parent or not run.tree.interactive:  # a chat is compacted only when it is full

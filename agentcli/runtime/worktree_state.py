@@ -89,7 +89,7 @@ async def diff(run: Run) -> Diff:
 
 def unapplied_below(run: Run) -> list[str]:
     inner = ((below.id, below.record.worktree) for below in run.descendants())
-    return [name for name, tree in inner if tree and tree.files and tree.state is WorkState.OPEN]
+    return [name for name, tree in inner if tree and tree.unapplied]
 
 
 async def close(run: Run, state: WorkState) -> None:

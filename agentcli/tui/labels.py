@@ -52,8 +52,7 @@ def changed_files(run: RunInfo) -> tuple[str, ...]:
 
 
 def unapplied(run: RunInfo) -> bool:
-    tree = run.worktree
-    return bool(tree and tree.state is WorkState.OPEN and tree.files and not run.status.live)
+    return bool(run.worktree and run.worktree.unapplied and not run.status.live)
 
 
 def changes(run: RunInfo) -> str:

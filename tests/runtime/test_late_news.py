@@ -75,7 +75,7 @@ async def test_any_kind_of_polling_is_held(open_session, endpoint, look):
     assert (await session.settled()).result == "done"
 
 
-async def test_a_monitor_keeps_its_plan_and_may_use_a_helper_at_every_wake(open_session, endpoint):
+async def test_a_monitor_keeps_its_plan_and_may_spawn_at_every_wake(open_session, endpoint):
     sleep = call("schedule_next_turn", wake_in_sec=0)
     endpoint.script("go", spawn("watch", wait=True), "ok")
     endpoint.script(

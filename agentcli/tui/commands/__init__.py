@@ -75,7 +75,7 @@ def all_commands(app: ChatApp) -> dict[str, Command]:
 
 
 def is_built_in(name: str) -> bool:
-    return name in _commands or name in ALIASES
+    return name in built_in() or name in ALIASES
 
 
 def run_command(app: ChatApp, text: str) -> bool:
