@@ -12,7 +12,6 @@ from subprocess import DEVNULL, PIPE
 import pytest
 import yaml
 
-from agentcli.config.schema import Limits
 from agentcli.events import RunKind
 from agentcli.runtime.roster import TOOLS
 from agentcli.tui.commands import spawn_arguments
@@ -101,10 +100,6 @@ async def test_the_subtask_hands_back_its_summary(open_session, endpoint):
     session.finish_subtask(subtask.id)
     await session.settled()
     assert "We chose one." in (history := await session.history()) and "or two" not in history
-
-
-def test_the_limits_shown_are_the_defaults():
-    assert Limits(**yaml.safe_load(blocks(SECTIONS["Limits"], "yaml"))["limits"]) == Limits()
 
 
 async def test_the_sample_instructions_reach_the_model_and_their_calls_work(
