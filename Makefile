@@ -32,13 +32,13 @@ lint: setup
 	$(BIN)/lint-imports
 
 # Timings, then costs. ARGS=cost runs the costs alone; other ARGS choose among the timings.
+# ARGS names benchmarks. Three of them print tables of their own.
+TABLES := cost scale soak
 bench: setup
-ifneq ($(ARGS),cost)
-	$(BIN)/python -m bench $(ARGS)
+ifneq ($(filter-out $(TABLES),$(or $(ARGS),all)),)
+	$(BIN)/python -m bench $(filter-out $(TABLES),$(ARGS))
 endif
-ifeq ($(filter-out cost,$(ARGS)),)
-	$(BIN)/python -m bench.cost
-endif
+	$(foreach name,$(filter $(TABLES),$(or $(ARGS),$(TABLES))),$(BIN)/python -m bench.$(name) &&) true
 
 setup: $(VENV)/.has-dev
 

@@ -6,7 +6,7 @@ import os
 import platform
 import statistics
 
-from bench import installed, launch, scale, screen, search, sessions, snapshots, step
+from bench import installed, launch, screen, search, sessions, snapshots, step
 
 BENCHMARKS = {
     "launch": launch.measure,
@@ -16,7 +16,6 @@ BENCHMARKS = {
     "search": search.measure,
     "sessions": sessions.measure,
     "snapshots": snapshots.measure,
-    "scale": scale.measure,
 }
 
 
