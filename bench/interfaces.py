@@ -1,4 +1,4 @@
-"""Sending one prompt through each front end, in a process of its own, and reading what it writes."""
+"""Sending one prompt through each front end, in a process of its own."""
 
 import asyncio
 import json
