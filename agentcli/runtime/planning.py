@@ -38,7 +38,7 @@ def plan(parent: Run, order: Order) -> Plan:
     named = (parent.tree.catalog.profiles.get(name) for name in (order.agent, *order.chain))
     if any(profile and profile.isolated for profile in named):
         order = replace(order, isolated=True)
-    if order.isolated and not ((top := parent.tree.recorder.top) / ".git").exists():
+    if order.isolated and not is_repository(top := parent.tree.recorder.top):
         raise ToolError(
             f"A worktree needs git, and {top} is not in a git repository. "
             "Run `git init` there, or work in the shared folder."

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from agentcli.config.home import data_dir, project_root
 from agentcli.events import Announced
-from agentcli.workspace.git import GitError, off_loop
+from agentcli.workspace.git import GitError, is_repository, off_loop
 from agentcli.workspace.objects import ABSENT, FileChange, Objects, mode_of
 from agentcli.workspace.snapshots import Snapshots
 
@@ -45,7 +45,7 @@ class Recorder:
 
     @classmethod
     def of_project(cls, folder: Path) -> Recorder:
-        top = project_root(folder)
+        top = root if is_repository(root := project_root(folder)) else folder
         name = f"{top.name[:40]}-{hashlib.sha256(os.fsencode(top)).hexdigest()[:16]}"
         home = data_dir() / "snapshots" / name
         return cls(Snapshots(top, home / "project", Objects(home / "objects")))
@@ -56,7 +56,7 @@ class Recorder:
 
     def prepare(self, run: Run) -> None:
         """A project's first snapshot copies all of it, so take that while the model thinks."""
-        if not self.snapshots.exists and not self._begun and (self.top / ".git").exists():
+        if not self.snapshots.exists and not self._begun and is_repository(self.top):
             self._look_later(run)
 
     async def before_command(self, run: Run) -> None:

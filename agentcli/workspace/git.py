@@ -35,6 +35,11 @@ async def off_loop(work: Callable[[], T]) -> T:
         await asyncio.wait([done])
 
 
+def is_repository(top: Path) -> bool:
+    """Other programs' sandboxes leave empty `.git` folders behind."""
+    return (top / ".git").is_file() or (top / ".git/HEAD").exists()
+
+
 def git(
     folder: Path,
     *arguments: str | Path,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentcli.config.home import data_dir
 from agentcli.store.lock import lock
-from agentcli.workspace.git import GitError, git
+from agentcli.workspace.git import GitError, git, is_repository
 from agentcli.workspace.objects import ABSENT, FileChange, Objects
 
 MAX_FILE_BYTES = 50 * 2**20
@@ -56,7 +56,7 @@ class Snapshots:
         """The id of the folder's tree as it is now. `also` are files to take though ignored."""
         with lock(self._prepared() / "turn", wait=True):
             (self.state / "index.lock").unlink(missing_ok=True)  # left by a killed process
-            plain = not (self.top / ".git").exists()
+            plain = not is_repository(self.top)
             paths = [os.fsencode(file.relative_to(self.top)) for file in also]
             if not plain and (large_files or not self.exists):  # tracked, though ignored
                 ignored = ("-ciz", "--exclude-standard", *(f"-x{name}/" for name in CACHES))
@@ -185,7 +185,7 @@ class Snapshots:
 
 
 def copy_excludes(top: Path, to: Path) -> None:
-    if (top / ".git").exists():
+    if is_repository(top):
         with suppress(OSError, GitError):
             found = git(top, "rev-parse", "--git-path", "info/exclude").rstrip(b"\n")
             to.parent.mkdir(exist_ok=True)
