@@ -17,6 +17,7 @@ from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
 from agentcli.runtime.straying import check_verify
 from agentcli.text import listing, one_line
+from agentcli.workspace.git import is_repository
 
 Limit = TypeVar("Limit", int, float)
 

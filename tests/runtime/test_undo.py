@@ -41,6 +41,8 @@ async def test_a_turn_is_undone_byte_for_byte_and_so_is_the_undo(
 ):
     if repository:
         subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    else:
+        (project.parent / ".git").mkdir()
     (project / ".gitattributes").write_text("* text=auto eol=lf\n")
     (project / ".gitignore").write_text("*.log\n")
     (project / "dos.txt").write_bytes(b"\xef\xbb\xbfone\r\n\xff\r\n")
