@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from agentcli.config.schema import MODES
 from agentcli.errors import UsageError
 from agentcli.events import Event, MessageAdded
 from agentcli.messages import Message, Role
@@ -24,6 +25,12 @@ PARTS = {
     Role.TOOL: "tool results",
     Role.REPORT: "subagents' reports",
     Role.SUMMARY: "summary",
+}
+_EDITS = {"ask": "asks before edits", "run": "edits freely", "no": "no edits"}
+_COMMANDS = {
+    "ask": "asks before commands",
+    "sandbox": "commands run in the sandbox",
+    "read_only": "only commands that read",
 }
 
 
@@ -57,6 +64,12 @@ async def context_use(run: Run) -> ContextUse:
         sizes[PARTS[message.role]] = sizes.get(PARTS[message.role], 0) + size(message)
     tokens, total = compaction.tokens(run), sum(sizes.values())
     return ContextUse(run.window, tokens, {k: n * tokens // total for k, n in sizes.items()})
+
+
+def describe_mode(tree: Tree, name: str) -> str:
+    mode = (MODES | tree.config.modes)[name]
+    alone = "; no subagents" if mode.spawn == "none" else ""
+    return f"{_EDITS[mode.edits]}; {_COMMANDS[mode.commands]}{alone}"
 
 
 def model_choices(tree: Tree) -> list[Model]:

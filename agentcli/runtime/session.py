@@ -135,8 +135,9 @@ class Session:
         return self._tree.gate.mode
 
     @property
-    def modes(self) -> list[str]:
-        return self._tree.gate.modes
+    def modes(self) -> dict[str, str]:
+        """What each allows, by name."""
+        return {name: overview.describe_mode(self._tree, name) for name in self._tree.gate.modes}
 
     # What the person does
 

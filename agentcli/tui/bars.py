@@ -46,8 +46,8 @@ class StatusLine(Canvas):
     def next_mode(self) -> None:
         """A mode that is only passed on the way to another must not approve what is waiting."""
         session = self.chat.session
-        here = session.modes.index(self._mode or session.mode)
-        self._mode = session.modes[(here + 1) % len(session.modes)]
+        modes = list(session.modes)
+        self._mode = modes[(modes.index(self._mode or session.mode) + 1) % len(modes)]
         if self._settling:
             self._settling.stop()
         self._settling = self.set_timer(SETTLE, self.settle_mode)

@@ -22,13 +22,6 @@ if TYPE_CHECKING:
     from agentcli.models.model import Model
     from agentcli.tui.app import ChatApp
 
-MODES = {
-    "agent": "ask before edits, commands and subagents",
-    "edit": "edit freely; ask before commands and subagents",
-    "auto": "edit, delegate and run sandboxed commands freely",
-    "plan": "read and plan; change nothing",
-    "ask": "read and answer; no subagents",
-}
 DEFAULT = "default"
 
 
@@ -39,7 +32,7 @@ def mode(app: ChatApp, text: str) -> None:
         app.session.set_mode(text)
         app.say(f"The mode is {app.session.mode}.")
         return
-    choices = [Choice(name, name, MODES.get(name, "your own")) for name in app.session.modes]
+    choices = [Choice(name, name, allows) for name, allows in app.session.modes.items()]
     app.picker.open(Pick("Mode", among(choices), lambda name: mode(app, name), app.session.mode))
 
 
@@ -130,7 +123,7 @@ def permissions(app: ChatApp, _text: str) -> None:
 
     def draw(width: int, palette: Palette) -> list[Strip]:
         now = app.session.mode
-        rows = wrap([(f"Mode {now}", BOLD), (f" · {MODES.get(now, 'your own')}", PLAIN)], width)
+        rows = wrap([(f"Mode {now}", BOLD), (f" · {app.session.modes[now]}", PLAIN)], width)
         for kind, rules in reversed(asdict(app.session.permissions()).items()):
             rows += [BLANK, line((kind.capitalize(), BOLD))]
             words = "\n".join(rules) or "no rules", PLAIN if rules else palette.muted
