@@ -77,7 +77,7 @@ class Errand(Call):
 
 async def digest(errand: Errand, material: Material) -> Result:
     caller = errand.run
-    room = min(errand.model.context_tokens * PART_BYTES_PER_TOKEN, MAX_PART_BYTES)
+    room = min(errand.run.tree.window(errand.model) * PART_BYTES_PER_TOKEN, MAX_PART_BYTES)
     parts = _split(material.text, room)
     price, cap = errand.model.price, errand.plan.max_cost
     likely = Usage(input_tokens=len(material.text) // 3 // len(parts))

@@ -120,8 +120,8 @@ def _fork(parent: Run, plan: Plan) -> str:
     context = parent.history.context
     end = max(index for index, message in enumerate(context) if message.role is Role.ASSISTANT)
     text = "\n\n".join(as_text(context[:end]))
-    windows = [parent.tree.models.resolve(agent.models[0]).context_tokens for agent in plan.agents]
-    room = min(windows) * FORK_BYTES_PER_TOKEN
+    models = (parent.tree.models.resolve(agent.models[0]) for agent in plan.agents)
+    room = min(map(parent.tree.window, models)) * FORK_BYTES_PER_TOKEN
     if len(text) > room:
         text = f"{text[: room // 4]}\n[… left out for room …]\n{text[-room * 3 // 4 :]}"
     return (

@@ -38,9 +38,8 @@ class Meter:
         run = self._run
         bound, guess = self._size(model, request_bytes)
         wanted = model.output_ceiling if self._roomy else model.max_output_tokens
-        window = run.tree.windows.get(model.name, model.context_tokens)
         known = run.trial_output or run.tree.outputs.get(model.name, wanted)
-        room = min(window - guess, known, self._most or wanted)
+        room = min(run.tree.window(model) - guess, known, self._most or wanted)
         wanted = min(wanted, max(room, model.min_output_tokens))
         claim = Claim(run, model, bound, wanted)
         while True:
@@ -73,7 +72,7 @@ class Meter:
         run.tree.ledger.close(row, run, model, usage)
         if usage and self._prefix is not None:
             run.record.model = model.name
-            run.context_used = (usage.input_tokens + usage.output_tokens) / model.context_tokens
+            run.context_used = (usage.input_tokens + usage.output_tokens) / run.tree.window(model)
             if not usage.estimated:
                 run.record.anchor = Anchor(
                     self._prefix,

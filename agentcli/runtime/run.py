@@ -100,9 +100,7 @@ class Run:
 
     @property
     def window(self) -> int:
-        """In tokens. A server that refuses what should fit shows that it is smaller."""
-        model = self.tree.models.resolve(self.plan.agents[0].models[0])
-        return self.tree.windows.get(model.name, model.context_tokens)
+        return self.tree.window(self.tree.models.resolve(self.plan.agents[0].models[0]))
 
     @property
     def depth(self) -> int:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from agentcli.config.options import Options
     from agentcli.config.schema import Config
+    from agentcli.models.model import Model
     from agentcli.runtime.prompt import Briefing
     from agentcli.runtime.run import Run
     from agentcli.store.journal import Journal
@@ -96,6 +97,10 @@ class Tree:
                 listener(event)
             except Exception:  # a front end's fault must not cost a run its work
                 log.exception("A listener failed on %s", type(event).__name__)
+
+    def window(self, model: Model) -> int:
+        """In tokens. A server that refuses what should fit shows that it is smaller."""
+        return self.windows.get(model.name, model.context_tokens)
 
     def keep(self, **settings: object) -> None:
         """A resume goes on with these settings."""

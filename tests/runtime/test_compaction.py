@@ -97,8 +97,11 @@ async def test_a_session_at_twice_the_servers_limit_is_summarised_in_parts(
     await first.close()
     endpoint.script("go", then=honest("fits", limit=36_000))
     endpoint.script(SUMMARY, then=honest("NOTES", limit=36_000))
-    root = await (await open_session(resume=first.id)).ask("and now")
+    session = await open_session(resume=first.id)
+    root = await session.ask("and now")
     assert root.result == "fits" and len(endpoint.seen(SUMMARY)) > 1
+    use = await session.context()
+    assert root.context_used == pytest.approx(use.tokens / use.window, rel=0.05)
     bodies = [json.dumps(request.messages) for request in endpoint.requests]
     assert len(set(bodies)) == len(bodies), "a rejected request is never resent unchanged"
 
