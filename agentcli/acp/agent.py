@@ -64,7 +64,7 @@ class Agent:
             agent_capabilities=schema.AgentCapabilities(
                 load_session=True,
                 prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
-                mcp_capabilities=schema.McpCapabilities(http=True),
+                mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
                 session_capabilities=schema.SessionCapabilities(
                     list=schema.SessionListCapabilities(),
                     resume=schema.SessionResumeCapabilities(),
@@ -197,6 +197,7 @@ def _settings(server: Server) -> dict[str, Any]:
     if isinstance(server, schema.McpServerStdio):
         env = {variable.name: variable.value for variable in server.env}
         return {"command": server.command, "args": server.args, "env": env}
-    if isinstance(server, schema.HttpMcpServer):
-        return {"url": server.url, "headers": {each.name: each.value for each in server.headers}}
-    raise UsageError(f"The MCP server {server.name} must use stdio or streamable HTTP.")
+    if isinstance(server, schema.HttpMcpServer | schema.SseMcpServer):
+        headers = {each.name: each.value for each in server.headers}
+        return {"url": server.url, "headers": headers, "type": server.type}
+    raise UsageError(f"The MCP server {server.name} must use stdio, HTTP or SSE.")

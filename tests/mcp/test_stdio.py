@@ -59,7 +59,8 @@ async def test_every_page_of_tools_is_in_the_first_request_in_a_form_providers_t
     tools = [t["function"] for t in endpoint.requests[0].body["tools"]]
     ours = [tool for tool in tools if tool["name"].startswith("mcp__my_s__")]
     assert len({tool["name"] for tool in ours}) == 9 and max(len(t["name"]) for t in ours) == 64
-    assert ours[0]["parameters"] == {"type": "object", "properties": {"content": {"type": "array"}}}
+    listed = {"content": {"type": "array", "items": {}}}
+    assert ours[0]["parameters"] == {"type": "object", "properties": listed}
     assert sorted(stub.logged("call")) == ["a.b", "a_b"]
 
 

@@ -33,6 +33,7 @@ MAX_TOOLS = 1000
 MAX_EVENT_BYTES = 32 * 2**20  # the SDK's own limit is less than a screenshot
 LAST_WORDS_BYTES = 2000
 PROBE_SECONDS = 5.0
+SSE_QUIET_SECONDS = 30 * 86_400
 
 # The shell stays as the server's parent. It keeps our mark even if the server clears its own
 # environment, and it holds stderr open, whose end then tells that the server is gone.
@@ -141,7 +142,14 @@ class Connection:
         url, headers = self._config.url, self._config.headers
         auth = None if "authorization" in map(str.lower, headers) else _auth(url)
         if self._config.type == "sse":
-            async with sse_client(url, headers, auth=auth) as streams:
+            # By default the SDK hangs up after five quiet minutes.
+            async with sse_client(
+                url,
+                headers,
+                auth=auth,
+                sse_read_timeout=SSE_QUIET_SECONDS,
+                max_sse_event_size=MAX_EVENT_BYTES,
+            ) as streams:
                 yield streams
             return
 

@@ -26,6 +26,7 @@ MAX_SERVER_NAME = 40
 MAX_DESCRIPTION = 4000
 MAX_IMAGES = 8  # of one result
 _CHOICES = ("anyOf", "oneOf", "allOf")
+_NOT_AT_TOP = (*_CHOICES, "not", "enum", "required", "$schema")
 
 
 def prefix(server: str) -> str:
@@ -42,29 +43,59 @@ def tools_of(server: Server) -> list[Tool]:
     uses = Counter(names.values())
     for own, name in names.items():
         if len(name) > MAX_NAME or (uses[name] > 1 and not name.endswith(own)):
-            names[own] = f"{name[: MAX_NAME - 9]}_{zlib.crc32(ascii(own).encode()):08x}"
+            names[own] = _unique(name, own)
     return [_tool(server, offered[own], name) for own, name in names.items()]
 
 
 def _tool(server: Server, offer: types.Tool, name: str) -> Tool:
     async def perform(ctx: Context, given: dict[str, Any]) -> Result:
-        return _result(await server.call(offer.name, given, ctx.progress))
+        arguments = {own.get(key, key): value for key, value in given.items()}
+        return _result(await server.call(offer.name, arguments, ctx.progress))
 
+    parameters, own = _parameters(offer.input_schema)
     description = plain(offer.description or offer.title or offer.name)[:MAX_DESCRIPTION]
-    spec = ToolSpec(name, description, _parameters(offer.input_schema))
+    spec = ToolSpec(name, description, parameters)
     read_only = bool(offer.annotations and offer.annotations.read_only_hint)
     return added_tool(spec, perform, read_only=read_only)
 
 
-def _parameters(schema: dict[str, Any]) -> dict[str, Any]:
-    """Providers refuse a whole request for one schema that is not a plain object at its top."""
+def _parameters(schema: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """Providers refuse a whole request for one schema that is not a plain object at its top.
+
+    Also gives the server's own name for each argument, since Anthropic takes few characters in one.
+    """
     properties: dict[str, Any] = {}
     choices = [schema[key] for key in _CHOICES if isinstance(schema.get(key), list)]
     for part in [*(option for options in choices for option in options), schema]:
         if isinstance(part, dict) and isinstance(part.get("properties"), dict):
             properties |= part["properties"]
-    kept = {key: value for key, value in schema.items() if key not in (*_CHOICES, "not", "$schema")}
-    return kept | {"type": "object", "properties": properties}
+    names = {own: _argument_name(own) for own in properties}
+    kept = {key: value for key, value in schema.items() if key not in _NOT_AT_TOP}
+    kept |= {"type": "object", "properties": {names[own]: properties[own] for own in names}}
+    if isinstance(required := schema.get("required"), list):
+        kept["required"] = [names[own] for own in names if own in required]
+    return _with_items(kept), {name: own for own, name in names.items()}
+
+
+def _argument_name(own: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", own)[:MAX_NAME]
+    return own if own and name == own else _unique(name, own)
+
+
+def _unique(name: str, own: str) -> str:
+    return f"{name[: MAX_NAME - 9]}_{zlib.crc32(ascii(own).encode()):08x}"
+
+
+def _with_items(part: Any) -> Any:
+    """OpenAI and Gemini refuse an array that says nothing of its items."""
+    if isinstance(part, list):
+        return list(map(_with_items, part))
+    if not isinstance(part, dict):
+        return part
+    kinds = part.get("type")
+    is_array = "array" in kinds if isinstance(kinds, list) else kinds == "array"
+    inner = {key: _with_items(value) for key, value in part.items()}
+    return {"items": {}} | inner if is_array else inner
 
 
 def _result(answer: types.CallToolResult) -> Result:
