@@ -36,6 +36,12 @@ def test_a_word_of_open_braces():
     assert not script.parse("echo a{{b,c}").plain
 
 
+@pytest.mark.parametrize("start", ["{", "{1", "{1..", "{1..2"])
+def test_a_high_character_in_braces_never_reaches_the_grammar(start):
+    assert not script.parse(f"echo {start}\U000e0100}}").complete
+    assert script.parse("echo \U000e0100").plain
+
+
 def test_merges_in_yaml_keep_their_order_of_rank(tmp_path):
     merged = "".join(f"{{k{n}: 1, a: {n}, b: {n}}}," for n in range(4))
     (tmp_path / "a.yaml").write_text(f"<<: [{merged}]\nb: own")

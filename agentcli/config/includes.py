@@ -34,7 +34,8 @@ def topic_files(folder: Path) -> dict[Path, list[str]]:
             found[path] = []
             with suppress(UsageError):  # then it holds always, or is reported when it is read
                 paths = read_markdown(path)[0].get("paths") or []
-                paths = paths if isinstance(paths, list) else re.split(r",(?![^{]*})", str(paths))
+                if not isinstance(paths, list):
+                    paths = re.findall(r"(?:\{[^{}]*\}|[^,])+", str(paths))
                 found[path] = [f"{literal(str(home.parent))}/{str(p).strip()}" for p in paths]
     return found
 

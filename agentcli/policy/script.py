@@ -27,6 +27,11 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
+_UNREADABLE = re.compile(
+    r"[\0-\b\v-\x1f\x7f\ud800-\udfff]"
+    # The grammar looks such a character up in a table of 256, which can crash the process.
+    r"|\{[0-9]*(?:\.\.[0-9]*)?[^\0-\xff]"
+)
 _BLANKS = re.compile(rb"[ \t]+(?:\\\n[ \t]*)*")
 _SPACE = re.compile(rb"(?:[ \t]\\\n|[ \t\n])*")
 
@@ -60,7 +65,7 @@ class Script:
 
 def parse(line: str) -> Script:
     script = Script()
-    if len(line) > MAX_CHARACTERS or re.search(r"[\0-\b\v-\x1f\x7f\ud800-\udfff]", line):
+    if len(line) > MAX_CHARACTERS or _UNREADABLE.search(line):
         script.complete = False
     else:
         source = line.strip(" \t\n").encode()

@@ -294,3 +294,11 @@ def alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+@pytest.mark.parametrize("name", ["anthropic", "gemini", "deepseek"])
+async def test_a_fallback_takes_over_in_the_middle_of_another_models_calls(bench, server, name):
+    theirs = asking("functions.read_file:0")  # as Kimi writes its ids
+    server.refusals.append((401, {"error": {"message": "No."}}, {}))
+    reply = await bench.ask("hi", theirs, result(theirs.calls[0].id, "x"), on=["openai", name])
+    assert reply.model.name == name
