@@ -19,7 +19,8 @@ _AFTER_RESULTS = "If that is enough, answer in plain words now. If not, make the
 # Offered the choice, a small model makes the same call again.
 _AFTER_RESULTS_IF_SMALL = "Now answer the user in plain words, using this result."
 _MUST_ANSWER = "Call no more tools. Answer in plain words now."
-# After one reply in plain words, a small model that has seen no call makes none.
+# After one reply in plain words, a small model that has seen no call makes none. It is shown
+# this only then, since it is apt to mistake it for the task.
 _EXAMPLE = (
     ("user", "Show me notes.md"),
     ("assistant", OPEN + '{"name": "read_file", "arguments": {"path": "notes.md"}}' + CLOSE),
@@ -41,7 +42,9 @@ def as_text(messages: list[Json], request: Request, *, small: bool) -> list[Json
         if messages[0]["role"] == "system":
             written.insert(0, messages[0])
             messages = messages[1:]
-        if small and any(tool.name == "read_file" for tool in tools):
+        replies = [message for message in messages if message["role"] == "assistant"]
+        only_talked = replies and not any("tool_calls" in reply for reply in replies)
+        if small and only_talked and any(tool.name == "read_file" for tool in tools):
             written += ({"role": role, "content": text} for role, text in _EXAMPLE)
     for message, following in zip(messages, [*messages[1:], {}], strict=True):
         if calls := message.get("tool_calls"):

@@ -8,7 +8,7 @@ from agentcli.config.schema import Scheduler
 from agentcli.messages import Message, Role
 from agentcli.models.model import ToolSpec
 from agentcli.models.textcalls import Curtain, with_calls
-from tests.models.calling import result
+from tests.models.calling import asking, result
 
 BODY = '{"name": "read_file", "arguments": {"path": "a"}}'
 CALL = f"<tool_call>{BODY}</tool_call>"
@@ -39,7 +39,15 @@ async def test_a_small_model_is_shown_only_what_a_call_needs(bench_for, served, 
         await bench.ask("go", tools=[ToolSpec("read_file", "Read a file. In pages.", schema)])
     shown = [[word in r.system for word in ("path", "offset", "pages")] for r in endpoint.requests]
     assert shown == [[True, False, False], [True, True, True]]
-    assert ["<tool_call>" in request.history for request in endpoint.requests] == [True, False]
+
+
+async def test_a_small_model_is_shown_a_call_while_it_has_only_talked(bench_for, served, endpoint):
+    endpoint.script("", then="Hello.")
+    bench = bench_for(m=served | {"tool_calls": "text", "context_tokens": 8000})
+    hello = (await bench.ask("Hi")).message
+    await bench.ask("Hi", hello, "Read a")
+    await bench.ask("Hi", hello, "Read a", asking("c"), result("c", "1"))
+    assert ["notes.md" in request.history for request in endpoint.requests] == [False, True, False]
 
 
 async def test_a_small_model_that_is_asked_to_be_a_monitor_can_sleep(

@@ -68,7 +68,7 @@ async def test_a_race_shows_its_attempts_side_by_side(chat, endpoint, project):
     async with chat(yes=True, size=(80, 24)) as person:
         person.say("/race 2 write b --verify 'grep small b.txt' --model big,small")
         text = await person.sees("/apply a2", "/apply a3")
-        assert ["failed", "passed"] in [row.split() for row in text.split("\n")]
+        assert ["verify", "failed", "passed"] in [row.split() for row in text.split("\n")]
         person.press("escape")
         await person.click("/race a1 pick an attempt")
         await person.click("/apply a3")

@@ -65,7 +65,8 @@ def _card(run: RunInfo, width: int, palette: Palette) -> list[Strip]:
     if run.status.live:
         verdict = labels.state(run) or labels.doing(run) or "working", palette.muted
     elif verify := run.receipt.verify:
-        verdict = ("passed", palette.success) if verify.passed else ("failed", palette.error)
+        failed = "verify failed", palette.error
+        verdict = ("passed", palette.success) if verify.passed else failed
     tests = "changed tests" if run.receipt.tests_changed else "", palette.warning
     name = labels.name(run), BOLD + clickable(f"/open {run.id}")
     ending = "" if run.status.live else labels.state(run), palette.warning
