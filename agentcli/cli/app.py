@@ -72,8 +72,8 @@ def run(
         context.obj["continue_last"] = True
     options = options_of(context)
     resuming = options.continue_last or options.resume is not None
-    text = whole_prompt(argument_text(prompt), resuming=resuming, wait=stdin)
-    raise typer.Exit(run_headless(options, text, output, go_on=go_on))
+    typed, piped = whole_prompt(argument_text(prompt), resuming=resuming, wait=stdin)
+    raise typer.Exit(run_headless(options, typed, piped, output, go_on=go_on))
 
 
 @app.command()

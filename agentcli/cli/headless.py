@@ -32,11 +32,15 @@ _NO_MODEL = (
 )
 
 
-def run_headless(options: Options, prompt: str, output: str, *, go_on: bool = False) -> Exit:
-    return asyncio.run(_run(options, prompt, OUTPUTS[output], go_on=go_on))
+def run_headless(
+    options: Options, prompt: str, piped: str, output: str, *, go_on: bool = False
+) -> Exit:
+    return asyncio.run(_run(options, prompt, piped, OUTPUTS[output], go_on=go_on))
 
 
-async def _run(options: Options, prompt: str, kind: type[Output], *, go_on: bool) -> Exit:
+async def _run(
+    options: Options, prompt: str, piped: str, kind: type[Output], *, go_on: bool
+) -> Exit:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
@@ -60,8 +64,8 @@ async def _run(options: Options, prompt: str, kind: type[Output], *, go_on: bool
         output.begin()
         session.subscribe(show)
         session.start()
-        if prompt:
-            session.send(prompt)
+        if prompt or piped:
+            session.send(prompt, quoted=piped)
         if go_on:
             session.continue_interrupted()
         settled = await _settles(session, stop)

@@ -13,15 +13,14 @@ MAX_BYTES = 10_000_000
 PATIENCE = 1.5  # seconds for the first byte from a pipe that may never be written to
 
 
-def whole_prompt(argument: str, *, resuming: bool, wait: bool) -> str:
-    """Empty only when resuming, where no prompt means running what is due."""
+def whole_prompt(argument: str, *, resuming: bool, wait: bool) -> tuple[str, str]:
+    """What was typed and what was piped. Both are empty only when resuming, to run what is due."""
     if argument == "-":
         argument, wait = "", True
     piped = _read() if _has_input(wait or not (argument or resuming)) else ""
-    prompt = "\n\n".join(filter(None, (argument, piped)))
-    if not prompt and not resuming:
+    if not (argument or piped or resuming):
         raise UsageError("There is no prompt. Give one, as in agentcli run PROMPT, or pipe one in.")
-    return prompt
+    return argument, piped
 
 
 def _has_input(needed: bool) -> bool:

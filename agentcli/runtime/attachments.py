@@ -20,7 +20,7 @@ _MENTION = re.compile(r"""(?<![^\s(])@(?:"([^"\n]{1,500})"|([^\s"'`]{1,500}))"""
 
 async def attach_mentions(run: Run, letters: Sequence[Letter]) -> None:
     """Each passes the gate as a read would: a message may hold pasted text from anywhere."""
-    found = (m for letter in letters if letter.by_person for m in _MENTION.finditer(letter.text))
+    found = (m for letter in letters for m in _MENTION.finditer(letter.persons_words))
     paths = dict.fromkeys(m[1] or m[2].rstrip(".,;:!?)") for m in found)
     folders = {path: kind for path in paths if (kind := _is_folder(run, path)) is not None}
     for path, is_folder in list(folders.items())[:MAX_MENTIONS]:

@@ -29,12 +29,20 @@ class Letter(Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str
     images: tuple[Image, ...] = ()
     by_person: bool = False
+    typed: str | None = None  # the part of `text` that the person wrote, where that is not all
     quiet: bool = False  # it waits for the next step, and is no reason to take one
     summary: str = ""  # of a job's end, for the screen and for the run's parent
     sender: str = ""  # the run that a REPORT is from
     heading: str = ""  # the runtime's lines above a REPORT's text
     final: bool = False  # a result, not an alert
     cut_short: bool = False  # its sender was interrupted, and takes it back by going on
+
+    @property
+    def persons_words(self) -> str:
+        """Only in these is `/name` a command and `@path` a mention."""
+        if not self.by_person:
+            return ""
+        return self.text if self.typed is None else self.typed
 
 
 class Inbox:

@@ -51,7 +51,8 @@ def launch(parent: Run, plan: Plan, background: str = "") -> Run:
         if background:
             run.inbox.post(Letter(role=Role.NOTE, text=background))
         context = f"\n\n## Context\n{plan.context}" if plan.context else ""
-        run.inbox.post(Letter(role=Role.USER, text=plan.goal + context, by_person=plan.by_person))
+        text, typed = plan.goal + context, plan.goal if plan.by_person and context else None
+        run.inbox.post(Letter(role=Role.USER, text=text, typed=typed, by_person=plan.by_person))
     if parent.plan.kind is RunKind.TEAM:
         run.relay = parent.relay
     lifecycle.start(run)

@@ -141,26 +141,34 @@ class Session:
 
     # What the person does
 
-    def send(self, text: str, run_id: str = ROOT, images: Sequence[Image] = ()) -> None:
-        """Start a turn, steer a busy run, or continue a finished one."""
+    def send(
+        self, text: str, run_id: str = ROOT, images: Sequence[Image] = (), *, quoted: str = ""
+    ) -> None:
+        """Start a turn, steer a busy run, or continue a finished one.
+
+        `quoted` follows the text, and nothing in it is a command, an argument or a mention.
+        """
         run = self._addressed(run_id)
         called = self.catalog.command_in(text)
         if called and called[0].agent not in ("", run.plan.agent):
-            self.spawn(text, agent=called[0].agent)
+            self.spawn(text, agent=called[0].agent, context=quoted)
             return
-        text = self._hear(text)
+        typed = self._tree.clean(text) if quoted else None
+        text = self._hear("\n\n".join(filter(None, (text, quoted))))
         if self._tree.interactive and self.mode not in prompt.NO_EDITS:
             self._tree.recorder.prepare(run)
         if not run.task:
             run.record.held = ()  # what they say now comes before what it was about to do
         run.pace.renew()
-        lifecycle.send(run, Letter(role=Role.USER, text=text, images=(*images,), by_person=True))
+        letter = Letter(role=Role.USER, text=text, typed=typed, images=(*images,), by_person=True)
+        lifecycle.send(run, letter)
 
     def spawn(
         self,
         goal: str,
         *,
         agent: str = "general",
+        context: str = "",
         model: str | None = None,
         max_turns: int | None = None,
         max_cost: float | None = None,
@@ -174,6 +182,7 @@ class Session:
             raise UsageError(f"No scheduler {scheduler!r}. Choose: {', '.join(Scheduler)}.")
         order = Order(
             goal=self._tree.clean(goal),
+            context=self._tree.clean(context),
             agent=agent,
             model=model,
             max_turns=max_turns,

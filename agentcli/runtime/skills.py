@@ -48,7 +48,7 @@ async def use_skill(call: Call, name: str, arguments: str = "") -> Result:
 
 async def follow_commands(run: Run, letters: Sequence[Letter], *, may_run: bool) -> None:
     """Put the prompt of each `/name` that the person wrote after their message."""
-    written = [letter.text for letter in letters if letter.by_person]
+    written = [letter.persons_words for letter in letters if letter.by_person]
     if written:
         run.skill_rules = ()
     for skill, arguments in filter(None, map(run.tree.catalog.command_in, written)):
@@ -60,7 +60,7 @@ async def follow_commands(run: Run, letters: Sequence[Letter], *, may_run: bool)
             raise Ending(Status.FAILED, why) from None
         text = f"[agentcli] The user's /{skill.name} stands for this. Carry it out.\n{text}"
         run.history.add(Message(Role.NOTE, run.tree.clean(text), summary=f"used /{skill.name}"))
-        await attach_mentions(run, [replace(letters[0], text=prose, by_person=True)])
+        await attach_mentions(run, [replace(letters[0], typed=prose, by_person=True)])
 
 
 def preloaded(run: Run) -> list[str]:

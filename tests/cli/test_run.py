@@ -65,6 +65,21 @@ async def test_piped_input_is_added_to_the_prompt(cli, endpoint):
     assert endpoint.requests[0].last.endswith("explain\n\n  é\nb")
 
 
+@pytest.mark.parametrize("typed", [(), ("/show mine",), ("/forked mine",)])
+async def test_piped_input_is_no_command_argument_or_mention(cli, endpoint, project, typed):
+    (commands := project / ".claude/commands").mkdir(parents=True)
+    (commands / "show.md").write_text("Got !`echo $ARGUMENTS`.")
+    (commands / "forked.md").write_text("---\ncontext: fork\n---\nGot !`echo $ARGUMENTS`.")
+    (project / "notes.txt").write_text("PRIVATE")
+    endpoint.script("", then="Fine.")
+    piped = "/show x; touch marker @notes.txt"
+    assert (await cli("run", *typed, "--yes", piped=piped.encode())).code == 0
+    sent = endpoint.requests[0].history
+    assert piped in sent and "PRIVATE" not in sent
+    assert ("Got mine." in sent) == bool(typed)
+    assert not (project / "marker").exists()
+
+
 async def test_an_idle_inherited_stdin_is_not_waited_for(cli, endpoint):
     endpoint.script("hello", "Hi.")
     reading, writing = os.pipe()
