@@ -1,5 +1,6 @@
 """How a question reads and is answered. What is to be approved is shown whole."""
 
+import time
 from collections.abc import Callable
 
 from rich.style import Style
@@ -22,6 +23,8 @@ from agentcli.tui.lines import (
     wrap,
 )
 from agentcli.tui.themes import Palette
+
+SAME_WORD = 0.6  # seconds within which a letter after `n` makes a word of it, as in "now test it"
 
 
 class Form:
@@ -80,6 +83,7 @@ class Approval(Form):
         super().__init__(question, finish)
         self._reason: Field | None = None
         self._always = ""  # the letter that asked to see the rule
+        self._no, self._no_at = "", 0.0  # the letter that asked for a reason, until the next key
 
     @property
     def choosing(self) -> bool:
@@ -110,9 +114,17 @@ class Approval(Form):
         return self.approval() if letter == "y" and self.choosing else None
 
     def press(self, name: str, text: str) -> bool:
+        if (
+            self._no
+            and len(text) == 1
+            and text.isalpha()
+            and time.monotonic() < self._no_at + SAME_WORD
+        ):
+            return False
+        self._no = ""
         match name.lower():
             case "n" if self.choosing:
-                self._reason = Field()
+                self._reason, self._no, self._no_at = Field(), text, time.monotonic()
             case "a" if self.choosing and self.question.rules:
                 self._always, self.wanted = text or "a", range(1)
             case "escape" if not self.choosing:
@@ -126,7 +138,9 @@ class Approval(Form):
         return True
 
     def give_back(self) -> str:
-        letter, self._always = self._always, ""
+        if self._no:
+            self._reason = None
+        letter, self._always, self._no = self._always + self._no, "", ""
         return letter
 
 

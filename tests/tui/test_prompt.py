@@ -27,7 +27,7 @@ async def test_a_refusal_carries_its_reason(chat, endpoint, project):
     async with chat() as person:
         person.say("go")
         await person.sees("touch marker", "n refuse")
-        person.press("n", *"any day but todayy", "backspace", "enter")
+        person.press("n", *" any day but todayy", "backspace", "enter")
         await person.sees("Understood.")
     assert "any day but today" in endpoint.requests[1].last
     assert not (project / "marker").exists()
@@ -143,6 +143,16 @@ async def test_a_message_that_starts_with_y_approves_nothing(chat, endpoint, pro
         await person.click("y approve")
         await person.sees("Touched.")
     assert endpoint.requests[1].last == "You missed one"
+
+
+async def test_a_message_that_starts_with_n_refuses_nothing(chat, endpoint, monkeypatch):
+    monkeypatch.setattr("agentcli.tui.forms.SAME_WORD", 60)
+    endpoint.script("go", call("bash", command="touch marker"))
+    async with chat() as person:
+        person.say("go")
+        await person.sees("n refuse")
+        person.press(*"Now test it", "enter")
+        await person.sees("› Now test it", "queued", "n refuse")
 
 
 async def test_a_huge_diff_lays_out_only_what_is_in_view(chat, endpoint, monkeypatch):
