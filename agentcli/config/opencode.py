@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agentcli.config.foreign import read_json
+from agentcli.config.programs import Program, user_folder
 from agentcli.config.translate import OUTSIDE, Ruling, literal, tools_named
 from agentcli.errors import UsageError
 
@@ -38,16 +39,35 @@ def rulings(keys: dict[str, Any], *, may_allow: bool) -> tuple[list[Ruling], lis
 
 def settings(files: list[Path], agent: str) -> list[Ruling]:
     """What opencode.json says of every agent, and then of this one. It only ever restricts."""
-    general, particular = list[Ruling](), list[Ruling]()
+    general, particular, users = list[Ruling](), list[Ruling](), list[Ruling]()
     for path in files:
         keys = read_json(path)
         own = keys["agent"].get(agent) if isinstance(keys.get("agent"), dict) else None
         try:
-            general += rulings(keys, may_allow=False)[0]
-            particular += rulings(own, may_allow=False)[0] if isinstance(own, dict) else []
+            of_all = rulings(keys, may_allow=False)[0]
+            of_one = rulings(own, may_allow=False)[0] if isinstance(own, dict) else []
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
+        if path.parent == user_folder(Program.OPENCODE):
+            users += of_all + of_one
+        else:
+            of_all, of_one = _lifting_none(of_all, users), _lifting_none(of_one, users)
+        general += of_all
+        particular += of_one
     return general + particular
+
+
+def _lifting_none(projects: list[Ruling], users: list[Ruling]) -> list[Ruling]:
+    """The last match wins, so a project's milder rule on a tool would undo the user's."""
+    bound = {(verdict, rule.partition("(")[0]) for verdict, rule in users}
+    kept: list[Ruling] = []
+    for verdict, rule in projects:
+        tool = rule.partition("(")[0]
+        if verdict == "ask" and ("deny", tool) in bound:
+            kept.append(("deny", rule))
+        elif verdict != "pass" or bound.isdisjoint({("ask", tool), ("deny", tool)}):
+            kept.append((verdict, rule))
+    return kept
 
 
 def whole(tool: str) -> str:

@@ -111,14 +111,15 @@ class Rulebook:
         if scope.copy and path.is_relative_to(scope.copy):
             paths.append(self.project / path.relative_to(scope.copy))
 
-        def covers(rule: Rule) -> bool:
+        def covers(rule: Rule, widely: bool = True) -> bool:
             if rule.pattern:
-                covered = (rule.covers_path(each, roots, widely=True) for each in paths)
+                covered = (rule.covers_path(each, roots, widely) for each in paths)
                 return rule.access is access and any(covered)
             return _names(rule, tool, access)
 
         verb = "reading" if access is Access.READ else "changing"
-        return self.restriction(covers, f"{verb} {_shown(path, scope.root)}")
+        what = f"{verb} {_shown(path, scope.root)}"
+        return self.restriction(covers, what, lambda rule: covers(rule, widely=False))
 
     def judge_path(
         self, tool: str, access: Access, path: Path, scope: Scope, mode: ModeConfig

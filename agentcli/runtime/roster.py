@@ -66,6 +66,8 @@ def add_tools(tree: Tree, tools: Iterable[Tool]) -> None:
 
 def added_tools(tree: Tree, profile: Profile) -> dict[str, Tool]:
     """Those of the session's own tools that the profile has."""
+    if profile.file and "mcp__*" in profile.denied_tools:  # its program's word for all added tools
+        return {}
     off = (*profile.denied_tools, *tree.config.tools.disable)
     return {
         name: tool
