@@ -95,7 +95,7 @@ async def undo(tree: Tree, target: str | int | None) -> str:
         raise UsageError(" ".join([nothing, *_caveats(tree, chosen)]))
     _require_stopped([tree.runs[run] for entry, _ in chosen.made for run in entry.runs])
     said = await _revert(tree, chosen)
-    _tell_chat(tree, f"The user undid the changes of {chosen.name}. {said}")
+    tell_chat(tree, f"The user undid the changes of {chosen.name}. {said}")
     return said
 
 
@@ -125,7 +125,7 @@ async def redo(tree: Tree) -> str:
     await _write(tree, merge, ChangeSet(id=0, files=(), redoes=last.id))
     said = f"The undo is taken back: {count(len(merge.writes), 'file')} restored."
     if last.rewound_from is None:
-        _tell_chat(tree, said)
+        tell_chat(tree, said)
     else:
         await _go_back(tree.root, last.rewound_from, "restored")
     return said
@@ -190,7 +190,7 @@ def _require_stopped(runs: Sequence[Run]) -> None:
         raise UsageError(f"Still at work: {', '.join(busy)}. Stop that first, with Esc or /stop.")
 
 
-def _tell_chat(tree: Tree, text: str) -> None:
+def tell_chat(tree: Tree, text: str) -> None:
     tree.root.inbox.post(Letter(role=Role.NOTE, text=f"[agentcli] {text}", quiet=True))
 
 

@@ -2,9 +2,7 @@
 
 from agentcli.errors import UsageError
 from agentcli.events import Diff, WorkState
-from agentcli.messages import Role
 from agentcli.runtime import isolation, undo
-from agentcli.runtime.inbox import Letter
 from agentcli.runtime.tree import Tree
 
 
@@ -53,6 +51,5 @@ class Work:
         return self._told(await isolation.discard(self._tree.find(run_id)))
 
     def _told(self, said: str) -> str:
-        text = f"[agentcli] At the user's word: {said}"
-        self._tree.root.inbox.post(Letter(role=Role.NOTE, text=text, quiet=True))
+        undo.tell_chat(self._tree, f"At the user's word: {said}")
         return said
