@@ -19,7 +19,7 @@ from agentcli.config.trust import held_back
 from agentcli.errors import UsageError
 from agentcli.profiles.entry import Written, make_profile, make_toolset
 from agentcli.profiles.imports import gather
-from agentcli.profiles.profile import Profile, Team
+from agentcli.profiles.profile import MAIN, Profile, Team
 from agentcli.profiles.skills import Skill
 from agentcli.profiles.teams import make_teams
 
@@ -60,6 +60,19 @@ class Catalog(Struct, frozen=True):
         more = len(self.faults) - 1
         rest = f" `agentcli agents` lists {more:,} more left out." if more > 0 else ""
         return f"Left out: {self.faults[0]}{rest}" if self.faults else ""
+
+    def spawnable(self, by: Profile) -> dict[str, Profile | Team]:
+        named = by.spawns
+
+        def allowed(node: Profile | Team) -> bool:
+            if node.broken or node.name == MAIN:
+                return False
+            if isinstance(node, Team):
+                return all(allowed(self.find(member)) for member in node.members)
+            return not node.for_person and (named is None or "*" in named or node.name in named)
+
+        nodes: dict[str, Profile | Team] = {**self.profiles, **self.teams}
+        return {name: node for name, node in nodes.items() if allowed(node)}
 
     def find(self, name: str) -> Profile | Team:
         found = self.profiles.get(name) or self.teams.get(name)

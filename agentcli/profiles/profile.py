@@ -7,6 +7,8 @@ from msgspec import Struct
 from agentcli.config.installed import Installed
 from agentcli.config.translate import Ruling
 
+MAIN = "main"  # the profile of the chat, unless the user names another
+
 
 class Toolset(Struct, frozen=True):
     """The pool tools, `task` and `list_available_nodes`, as one profile has them."""

@@ -30,7 +30,7 @@ async def look_up(call: Call, query: str) -> Result:
     if "use_skill" in call.tools:
         items += usable_skills(call.run.tree.catalog)
     if call.run.profile.toolset or "spawn_agent" in call.tools:
-        items += call.run.spawnable().values()
+        items += call.run.tree.catalog.spawnable(call.run.profile).values()
     lines = [
         f"{'skill' if isinstance(item, Skill) else 'agent'} {item.name}: "
         + one_line(item.description, 300)

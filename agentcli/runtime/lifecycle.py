@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from agentcli.errors import AgentError, StoreError
 from agentcli.events import MessageQueued, NoticeKind, RunKind, Status, StreamDropped
 from agentcli.messages import Message, Role
-from agentcli.runtime import hooks, reports
+from agentcli.runtime import hooks, receipts, reports
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
 from agentcli.text import duration, one_line
@@ -149,7 +149,7 @@ async def _supervise(run: Run) -> None:
             await run.jobs.close("It was still running when its run ended, and was stopped")
             await run.workspace.close()
         news = ending.answered or run.plan.members or reports.said_lately(run)
-        shown = await reports.make_receipt(run)
+        shown = await receipts.make_receipt(run)
         shown = shown if news else ""  # its last result is kept, and has been delivered
     except Exception:
         log.exception("Could not wind up %s", run.id)

@@ -1,92 +1,15 @@
 """The one agent loop: drain the inbox, call the model, run the tool calls, repeat."""
 
-import re
-
-from agentcli.events import RunKind, Status
-from agentcli.messages import Role
-from agentcli.runtime import hooks, isolation, reports
+from agentcli.events import RunKind
 from agentcli.runtime.call import Call
 from agentcli.runtime.dispatch import run_calls
-from agentcli.runtime.inbox import Letter
-from agentcli.runtime.record import Ending
-from agentcli.runtime.rest import gather, rest
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import expects_more
 from agentcli.runtime.stall import StallWatch
 from agentcli.runtime.step import next_reply
-from agentcli.runtime.team import run_team
-from agentcli.runtime.verify import verified
-
-_GAVE_UP = re.compile(r"^[ \t*#>]*TASK_FAILED\b|\bTASK_FAILED[\s*.]*\Z", re.MULTILINE)
 
 
-async def work(run: Run) -> None:
-    """Returns when the run has completed. Any other end is an exception."""
-    if not run.record.resting:
-        run.record.verified = None
-    await isolation.enter(run)
-    body = run_team if run.plan.kind is RunKind.TEAM else _converse
-    sent_back = 0
-    while True:
-        answered = await body(run)
-        if not await verified(run):
-            continue
-        if not (answered and (objection := await hooks.run_end(run, Status.COMPLETED, sent_back))):
-            return
-        sent_back += 1
-        run.inbox.post(Letter(role=Role.NOTE, text=objection))
-
-
-async def _converse(run: Run) -> bool:
-    """False if it had no turn to take, as when the chat is only compacted."""
-    await run.history.load()
-    unfinished = await _make_held_calls(run)
-    if run.inbox and not run.record.resting:
-        if not run.parent:
-            run.record.result = ""
-        await gather(run)
-    answered = run.record.answered and run.focus is None  # before it was cut short
-    while unfinished or await rest(run):
-        await _turn(run)
-        unfinished, answered = False, True
-    run.record.report = ""
-    if run.parent and _GAVE_UP.search(reports.CODE_BLOCK.sub("", run.record.result)):
-        raise Ending(Status.FAILED, "It reported that it could not do the task.", answered=True)
-    return answered
-
-
-async def _make_held_calls(run: Run) -> bool:
-    """Bring back the question that was open when agentcli ended. True if the turn goes on."""
-    calls = run.history.open_calls() if run.record.held else []
-    if not calls:
-        run.record.held = ()
-        run.history.close_calls()
-        return False
-    await run.pace.go()
-    await run.tree.servers.ready(run)
-    run.held.drop()
-    await run.tree.journal.commit()
-    return not _ends_turn(run, await run_calls(run, calls, cut_off=False))
-
-
-def _ends_turn(run: Run, calls: list[Call]) -> bool:
-    if ends := any(call.ends_turn for call in calls):
-        _end_turn(run, last=not run.record.wake)
-    return ends
-
-
-def _end_turn(run: Run, *, last: bool) -> None:
-    """Stored with the message that ends it, so that a finished run is never told to go on."""
-    record = run.record
-    if record.report not in record.result:
-        record.result = f"{record.report}\n\n{record.result}"
-    if last and run.plan.kind is RunKind.SUBAGENT:
-        record.report = record.result
-    record.answered = True
-    run.save()
-
-
-async def _turn(run: Run) -> None:
+async def turn(run: Run) -> None:
     """Step until the model answers or a call ends the turn."""
     run.record.answered = False
     run.save()
@@ -121,3 +44,34 @@ async def _turn(run: Run) -> None:
             run.history.note("The output limit cut your reply off. Go on from where it stops.")
         else:
             return
+
+
+async def make_held_calls(run: Run) -> bool:
+    """Bring back the question that was open when agentcli ended. True if the turn goes on."""
+    calls = run.history.open_calls() if run.record.held else []
+    if not calls:
+        run.record.held = ()
+        run.history.close_calls()
+        return False
+    await run.pace.go()
+    await run.tree.servers.ready(run)
+    run.held.drop()
+    await run.tree.journal.commit()
+    return not _ends_turn(run, await run_calls(run, calls, cut_off=False))
+
+
+def _ends_turn(run: Run, calls: list[Call]) -> bool:
+    if ends := any(call.ends_turn for call in calls):
+        _end_turn(run, last=not run.record.wake)
+    return ends
+
+
+def _end_turn(run: Run, *, last: bool) -> None:
+    """Stored with the message that ends it, so that a finished run is never told to go on."""
+    record = run.record
+    if record.report not in record.result:
+        record.result = f"{record.report}\n\n{record.result}"
+    if last and run.plan.kind is RunKind.SUBAGENT:
+        record.report = record.result
+    record.answered = True
+    run.save()

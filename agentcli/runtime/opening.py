@@ -12,10 +12,10 @@ from agentcli.config.options import Options
 from agentcli.config.schema import Config
 from agentcli.errors import NoModelError, UsageError
 from agentcli.events import RunKind, Status
-from agentcli.profiles.profile import Profile
-from agentcli.runtime import loop, resume, roster
+from agentcli.profiles.profile import MAIN, Profile
+from agentcli.runtime import course, resume, roster
 from agentcli.runtime.record import Plan, Record
-from agentcli.runtime.run import MAIN, Run
+from agentcli.runtime.run import Run
 from agentcli.runtime.tree import Tree
 from agentcli.store.database import Store
 from agentcli.store.journal import Journal
@@ -42,7 +42,7 @@ async def open_tree(options: Options, *, interactive: bool, with_model: bool = T
         options = _with_kept_settings(options, journal)
         with one_look():
             config = await _config(options) if with_model else load_config(options)
-            tree = Tree(config, options, journal, loop.work, interactive=interactive)
+            tree = Tree(config, options, journal, course.work, interactive=interactive)
         chosen = "model" in options.overrides
         if journal.title:
             await resume.restore(tree)

@@ -91,7 +91,7 @@ def choose_models(parent: Run, profile: Profile, order: Order) -> tuple[str, ...
 
 
 def _named(parent: Run, order: Order, name: str) -> Plan:
-    choices = parent.spawnable()
+    choices = parent.tree.catalog.spawnable(parent.profile)
     try:
         found = parent.tree.catalog.find(name)
     except UsageError as error:

@@ -76,7 +76,8 @@ def _system(run: Run, tools: dict[str, Tool]) -> str:
         if "edit_file" in tools or "write_file" in tools:
             parts.append(text("coding"))
         if any(tool.effect is Effect.SPAWN for tool in tools.values()):
-            listed = library.listed([*run.spawnable().values()], "agent", can_look_up=can_look_up)
+            agents = tree.catalog.spawnable(profile).values()
+            listed = library.listed([*agents], "agent", can_look_up=can_look_up)
             parts.append("\n".join([text("delegating"), *listed]))
         if "use_skill" in tools:
             usable = library.usable_skills(tree.catalog)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from agentcli.errors import AgentError, UsageError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
-from agentcli.runtime import lifecycle, prompt, reports, roster, worktree_state
+from agentcli.runtime import lifecycle, prompt, receipts, reports, roster, worktree_state
 from agentcli.runtime.changes import ChangeSet
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import CUT_SHORT, Ending, Record
@@ -47,7 +47,7 @@ async def settle_leftovers(tree: Tree) -> None:
                 record.result = said or record.result
             with suppress(GitError, OSError):
                 await worktree_state.measure(run)
-            reports.refresh(run)
+            receipts.refresh(run)
             idle = not run.parent and record.resting and not run.inbox
             lifecycle.conclude(
                 run,
@@ -80,7 +80,7 @@ def _mend_trail(run: Run, stored: int) -> None:
     trail, history = run.record.trail, run.history
     calls = {call.id: call for message in history.context for call in message.calls}
     made = [calls[m.call_id].name for m in history.context if m.call_id in calls]
-    counted = sum(name not in (*roster.CHILD_TOOLS, "todo") for name in made)
+    counted = sum(name not in roster.BOOKKEEPING for name in made)
     trail.tool_calls = max(trail.tool_calls, counted)
     for result in history.since(stored):
         if calls[result.call_id].name == "bash":

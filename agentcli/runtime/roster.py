@@ -13,7 +13,7 @@ from agentcli.errors import UsageError
 from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.policy.rules import names_tool
-from agentcli.profiles.profile import Profile
+from agentcli.profiles.profile import MAIN, Profile
 from agentcli.runtime import (
     child_tools,
     library,
@@ -24,7 +24,7 @@ from agentcli.runtime import (
 )
 from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS
 from agentcli.runtime.record import Plan
-from agentcli.runtime.run import MAIN, Run
+from agentcli.runtime.run import Run
 from agentcli.runtime.skills import use_skill
 from agentcli.runtime.tree import Tree
 from agentcli.tools import builtin

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from agentcli.errors import UsageError
 from agentcli.events import Event, RunChanged, RunInfo, RunKind, Status
 from agentcli.policy.action import Scope
-from agentcli.profiles.profile import Profile, Team
+from agentcli.profiles.profile import Profile
 from agentcli.runtime import jobs
 from agentcli.runtime.held import Held
 from agentcli.runtime.history import History
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from agentcli.runtime.tree import Tree
     from agentcli.workspace import Workspace
     from agentcli.workspace.sandbox import Sandbox
-
-MAIN = "main"  # the profile of the chat, unless the user names another
 
 
 class Run:
@@ -163,19 +161,6 @@ class Run:
     def sharing_folder(self) -> list[Run]:
         """It, and those of its descendants that have no worktree of their own."""
         return [run for run in (self, *self.descendants()) if run.home is self.home]
-
-    def spawnable(self) -> dict[str, Profile | Team]:
-        catalog, named = self.tree.catalog, self.profile.spawns
-
-        def allowed(node: Profile | Team) -> bool:
-            if node.broken or node.name == MAIN:
-                return False
-            if isinstance(node, Team):
-                return all(allowed(catalog.find(member)) for member in node.members)
-            return not node.for_person and (named is None or "*" in named or node.name in named)
-
-        nodes: dict[str, Profile | Team] = {**catalog.profiles, **catalog.teams}
-        return {name: node for name, node in nodes.items() if allowed(node)}
 
     def descendants(self) -> Iterator[Run]:
         for child in self.children:
