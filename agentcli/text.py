@@ -33,6 +33,13 @@ def money(amount: Spend | float, places: int = 2) -> str:
     return f"{known}price unknown"
 
 
+def dollars(written: str) -> float:
+    """An amount above zero, as a person types it. Raises ValueError."""
+    if not 0 < (amount := float(written.removeprefix("$"))) < float("inf"):
+        raise ValueError(written)
+    return amount
+
+
 def duration(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     hours, minute = divmod(minutes, 60)

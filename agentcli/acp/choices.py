@@ -5,23 +5,14 @@ from typing import Any
 
 from acp import schema
 
-from agentcli.config.schema import MODES, ModeConfig
 from agentcli.runtime.session import Session
 
 MODE, MODEL = "mode", "model"
 
-_EDITS = {"ask": "Asks before edits", "run": "Edits without asking", "no": "Makes no edits"}
-_COMMANDS = {
-    "ask": "asks before commands that change things",
-    "sandbox": "runs commands in the sandbox",
-    "read_only": "runs only commands that read",
-}
-
 
 def offered(session: Session) -> dict[str, Any]:
     """Modes go out in both of the protocol's forms, for editors that know only the older."""
-    known = MODES | session.config.modes
-    modes = {name: _describe(known[name]) for name in session.modes}
+    modes = session.modes
     models = [(model.name, model.id) for model in session.model_choices()]
     return {
         "modes": schema.SessionModeState(
@@ -51,8 +42,3 @@ def _select(
             for value, text in options
         ],
     )
-
-
-def _describe(mode: ModeConfig) -> str:
-    alone = "; starts no subagents" if mode.spawn == "none" else ""
-    return f"{_EDITS[mode.edits]}; {_COMMANDS[mode.commands]}{alone}"

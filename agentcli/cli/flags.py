@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -15,16 +14,14 @@ from agentcli.config.home import current_folder
 from agentcli.config.layers import merge, nest
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
+from agentcli.text import dollars
 
 
 def _dollars(written: str) -> float:
     try:
-        amount = float(written.removeprefix("$"))
+        return dollars(written)
     except ValueError:
-        amount = math.nan
-    if not 0 < amount < math.inf:
-        raise typer.BadParameter(f"{written!r} is not an amount above 0, such as 2.50.")
-    return amount
+        raise typer.BadParameter(f"{written!r} is not an amount above 0, such as 2.50.") from None
 
 
 @dataclass(frozen=True)

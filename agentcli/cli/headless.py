@@ -12,7 +12,7 @@ from agentcli.cli.trust import tell_held_back
 from agentcli.cli.worktrees import unapplied
 from agentcli.config.installed import one_look
 from agentcli.config.options import Options
-from agentcli.errors import AgentError, NoModelError, UsageError
+from agentcli.errors import AgentError
 from agentcli.events import ROOT, Event, RunKind, Status
 from agentcli.runtime.session import Session
 from agentcli.text import listing, one_line
@@ -25,11 +25,6 @@ _EXITS = {
     Status.CANCELLED: Exit.INTERRUPTED,
     Status.INTERRUPTED: Exit.INTERRUPTED,
 }
-_NO_MODEL = (
-    "No model was found: set a provider's key (such as ANTHROPIC_API_KEY, OPENAI_API_KEY or "
-    "GEMINI_API_KEY), start Ollama or LM Studio, or pass --model local to download a small "
-    "model and run it on this machine."
-)
 
 
 def run_headless(
@@ -106,10 +101,7 @@ async def _open(options: Options) -> Session:
     # Before opening, since a setting that is held back may be why it cannot open.
     if not options.trust and not options.resume:
         tell_held_back(options.folder)
-    try:
-        session = await Session.open(options, interactive=False)
-    except NoModelError:
-        raise UsageError(_NO_MODEL) from None
+    session = await Session.open(options, interactive=False)
     if options.resume:  # it goes on in its own folder, wherever we are
         tell_held_back(session.folder)
     return session

@@ -6,7 +6,6 @@ from typing import Literal
 from agentcli.cli.streams import out, out_exactly, tell
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
-from agentcli.events import WorkState
 from agentcli.runtime.opening import open_tree
 from agentcli.runtime.session import Session
 
@@ -33,8 +32,7 @@ async def _settle(options: Options, verb: Verb, run_id: str | None) -> None:
 
 
 def unapplied(session: Session) -> list[str]:
-    trees = {run.id: run.worktree for run in session.runs()}
-    return [name for name, t in trees.items() if t and t.state is WorkState.OPEN and t.files]
+    return [run.id for run in session.runs() if run.worktree and run.worktree.unapplied]
 
 
 def _only_open(session: Session) -> str:

@@ -106,7 +106,7 @@ async def _config(options: Options) -> Config:
         return load_config(replace(options, overrides=_merged(found, options.overrides)))
     raise NoModelError(
         "No model is set up. Set a provider's key (such as ANTHROPIC_API_KEY), start Ollama or "
-        "LM Studio, or pass --model local for a small model that runs on this machine."
+        "LM Studio, or pass --model local to download a small model and run it on this machine."
     )
 
 

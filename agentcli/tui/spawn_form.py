@@ -9,9 +9,8 @@ from agentcli.config.schema import Config
 from agentcli.errors import UsageError
 from agentcli.events import Answer, Question, SpawnRow
 from agentcli.models.resolve import resolve
-from agentcli.text import count, money
+from agentcli.text import count, dollars, money
 from agentcli.tui.buttons import Button, button_lines, clickable, key
-from agentcli.tui.commands.arguments import dollars
 from agentcli.tui.field import Field
 from agentcli.tui.forms import Approval, whole
 from agentcli.tui.lazy import Lines

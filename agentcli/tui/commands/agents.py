@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 from agentcli.errors import UsageError
 from agentcli.events import ROOT, RunInfo, RunKind, Status
-from agentcli.text import count, money
+from agentcli.text import count, dollars, money
 from agentcli.tui import labels
 from agentcli.tui.commands import command, prompt_text
 from agentcli.tui.commands.arguments import (
     any_run,
-    dollars,
     goal_and_options,
     named_run,
     runs_that,

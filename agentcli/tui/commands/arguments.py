@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from agentcli.config.schema import Scheduler
 from agentcli.errors import UsageError
 from agentcli.events import RunInfo
+from agentcli.text import dollars
 
 if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
@@ -19,12 +19,6 @@ if TYPE_CHECKING:
 Option = tuple[Callable[[str], Any], str] | None
 
 _VALUE = r"""(?:=|\s+)("[^"]*"|'[^']*'|(?!--)\S+)"""
-
-
-def dollars(text: str) -> float:
-    if not 0 < (amount := float(text.removeprefix("$"))) < math.inf:
-        raise ValueError
-    return amount
 
 
 def _turns(text: str) -> int:
