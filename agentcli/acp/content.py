@@ -27,7 +27,8 @@ MAX_IMAGES = 20
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
-def read_prompt(blocks: Sequence[Block]) -> tuple[str, list[Image]]:
+def read_prompt(blocks: Sequence[Block]) -> tuple[str, str, list[Image]]:
+    """What the person wrote, the text of the files that the editor sent along, and the images."""
     words, files, images = [], [], []
     for block in blocks:
         match block:
@@ -46,18 +47,18 @@ def read_prompt(blocks: Sequence[Block]) -> tuple[str, list[Image]]:
                 else:  # the editor's text, which may not be saved yet
                     part = urlsplit(resource.uri).fragment
                     where = f"{name} ({part})" if part else name
-                    files.append(f"\n\nFrom {where}:\n<file>\n{resource.text}\n</file>")
+                    files.append(f"From {where}:\n<file>\n{resource.text}\n</file>")
             case _:
                 raise UsageError("agentcli takes text, files and images, and no audio.")
-    text = "".join(words).strip() + "".join(files)
-    if len(text) > MAX_PROMPT_CHARACTERS or len(images) > MAX_IMAGES:
+    text, quoted = "".join(words).strip(), "\n\n".join(files)
+    if len(text) + len(quoted) > MAX_PROMPT_CHARACTERS or len(images) > MAX_IMAGES:
         raise UsageError(
             f"A prompt holds {MAX_PROMPT_CHARACTERS:,} characters and {MAX_IMAGES} images at most. "
             "Name the files instead."
         )
     if not (text or images):
         raise UsageError("The message is empty.")
-    return text or "Look at the attached image.", images
+    return text or "Look at the attached image.", quoted, images
 
 
 def shown(text: str) -> schema.ContentToolCallContent:

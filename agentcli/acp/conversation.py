@@ -63,7 +63,7 @@ class Conversation:
             self._show_choices(session)
         await self._editor.flush()
 
-    async def turn(self, text: str, images: Sequence[Image]) -> schema.StopReason:
+    async def turn(self, text: str, quoted: str, images: Sequence[Image]) -> schema.StopReason:
         """It lasts until the subagents have reported too. Only sleeping runs outlive it."""
         cancels = self._cancels
         self._editor.start()
@@ -74,8 +74,9 @@ class Conversation:
                 session, _, answering = await self._open()
             if self._cancels != cancels:
                 return "cancelled"
-            if not self._questions.take_reply(text) or images:  # an answer holds only words
-                session.send(text, images=images)
+            reply = f"{text}\n\n{quoted}" if quoted else text
+            if not self._questions.take_reply(reply) or images:  # an answer holds only words
+                session.send(text, images=images, quoted=quoted)
             await self._rest(session)
             if self._cancels != cancels:
                 await session.settled(wakes=False)

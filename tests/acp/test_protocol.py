@@ -175,6 +175,16 @@ async def test_modes_models_and_the_plan(connect, endpoint, project):
     assert "start_subtask" not in endpoint.requests[0].tools
 
 
+async def test_an_attached_files_text_mentions_nothing(connect, endpoint, project):
+    (project / "notes.txt").write_text("PRIVATE")
+    file = schema.TextResourceContents(uri=f"{project.as_uri()}/b.py", text="see @notes.txt")
+    endpoint.script("look", "Seen.")
+    editor = await (await connect()).begin()
+    await editor.prompt("look at", schema.EmbeddedResourceContentBlock(resource=file))
+    [request] = endpoint.requests
+    assert "see @notes.txt" in request.history and "PRIVATE" not in request.history
+
+
 async def test_files_and_images_reach_the_model(connect, endpoint, project, configure):
     configure(models={"big": {"sees_images": True}})
     (linked := project / "my notes.txt").write_text("ON DISK")
