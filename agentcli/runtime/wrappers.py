@@ -71,7 +71,8 @@ async def agentic_fetch_url(call: Call, url: str, question: str) -> Result:
 @tool(Effect.READ)
 async def agentic_grep(call: Call, pattern: str, question: str, path: str = ".") -> Result:
     """Have a cheap model search, read around the matches and answer, with checked lines quoted."""
-    errand = Errand(call, "agentic_grep", question, ("grep", "read_file"), turns=3)
+    tools = ("grep",) if "read_file" in call.run.profile.denied_tools else ("grep", "read_file")
+    errand = Errand(call, "agentic_grep", question, tools, turns=3)
     found = await _search(errand, pattern, path)
     return await digest(errand, Material(f"what grep finds for {pattern!r} in {path}", found))
 

@@ -59,3 +59,13 @@ async def test_a_forked_command_is_no_way_out_of_a_read_only_chat(write, open_se
     session = await open_session(agent="explore")
     with pytest.raises(UsageError, match="read-only"):
         session.send("/fix")
+
+
+async def test_a_wrapper_does_not_give_back_a_denied_read(write, open_session, endpoint):
+    write(".claude/agents/x.md", agent("disallowedTools: Read"))
+    write("a.txt", "WORDS\n")
+    endpoint.script("which ones", then="These.")
+    search = call("agentic_grep", pattern="WORDS", question="which ones")
+    await results(await open_session(), endpoint, search)
+    offered = endpoint.seen("which ones")[0].tools
+    assert "grep" in offered and "read_file" not in offered
