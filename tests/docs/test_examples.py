@@ -14,7 +14,7 @@ import yaml
 
 from agentcli.events import RunKind
 from agentcli.runtime.roster import TOOLS
-from agentcli.tui.commands import spawn_arguments
+from agentcli.tui.commands.arguments import goal_and_options
 from tests.endpoint import call
 
 ROOT = Path(__file__).parents[2]
@@ -82,7 +82,9 @@ async def test_a_command_runs_as_printed(name, endpoint, configure, project):
 
 async def test_the_monitor_alerts_and_sleeps(open_session, endpoint):
     text = SECTIONS["Monitor"]
-    goal, options = spawn_arguments(re.search(r"^/subagent (.*)", text, re.MULTILINE)[1])
+    goal, options = goal_and_options(
+        "subagent", re.search(r"^/subagent (.*)", text, re.MULTILINE)[1]
+    )
     endpoint.script(goal, calls(text, "a1"))
     endpoint.script("Alert (warning)", "Noted.")
     session = await open_session()
