@@ -83,7 +83,15 @@ def subagents(project: Path, size: int) -> tuple[Choose, str]:
 
 
 def wakes(project: Path, size: int) -> tuple[Choose, str]:
-    return script([call("schedule_next_turn", wake_in_sec=0)] * size), f"[Wake {size},"
+    parent = script([call("spawn_agent", goal="Watch.", agent="explore", wait=True)])
+
+    async def choose(body: bytes) -> Step:
+        if b'"spawn_agent"' in body:
+            return await parent(body)
+        last = f"[Wake {size},".encode() in body
+        return "The last wake." if last else call("schedule_next_turn", wake_in_sec=0)
+
+    return choose, "The last wake."
 
 
 def large_file(project: Path, size: int) -> tuple[Choose, str]:
@@ -103,7 +111,7 @@ def output(project: Path, size: int) -> tuple[Choose, str]:
 JOBS = (
     (turns, "{:,} turns", 100),
     (subagents, "{:,} subagents at once", 100),
-    (wakes, "{:,} wakes", 100),
+    (wakes, "{:,} wakes of a monitor", 100),
     (large_file, "Read, grep and edit a {} MB file", 10),
     (output, "{} MB of command output", 20),
 )
@@ -119,7 +127,7 @@ async def play(on: Stage, interface: str, choose: Choose, expected: str) -> str:
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=4096).start()
     where = {"base_url": f"http://127.0.0.1:{runner.addresses[0][1]}/v1", "context_tokens": 10**7}
     limits = dict.fromkeys(("max_running", "max_agents", "chat_turns", "session_cost"), 100_000)
-    on.configure(where, limits=limits, scheduler="sleep")
+    on.configure(where, limits=limits | {"max_cost": 100_000})
     async with asyncio.timeout(120), prompted(on, interface) as process:
         watched = psutil.Process(process.pid)
         while not model.done.is_set() and process.returncode is None:

@@ -214,8 +214,9 @@ class Call(Block):
             return [*wrap([(self.call.arguments, palette.muted)], width), *quoted(result.text)]
         if self.call.name == "bash":
             # A command says how it went at its end.
-            rows = quoted(result.text)
-            more = _more(len(rows) - self.TAIL, "earlier", palette)
+            lines = result.text.split("\n")
+            rows, above = quoted("\n".join(lines[-100:])), max(len(lines) - 100, 0)
+            more = _more(above + len(rows) - self.TAIL, "earlier", palette)
             return rows if len(rows) <= self.TAIL + 1 else [more, *rows[-self.TAIL :]]
         return self.fold(result.text, quoted, 3, palette) if result.failed else []
 
