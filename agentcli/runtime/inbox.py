@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentcli.events import MessageQueued
 from agentcli.messages import Image, Message, Role
 
 if TYPE_CHECKING:
@@ -57,6 +58,12 @@ class Inbox:
     def has_message(self) -> bool:
         """From the person or the parent."""
         return any(letter.role is Role.USER for letter in self.letters.values())
+
+    def show_unread(self) -> None:
+        """After a resume, so that no message reaches the model with the person unaware of it."""
+        for letter in self.letters.values():
+            if letter.role is Role.USER:
+                self._run.emit(MessageQueued(self._run.id, letter.text))
 
     def post(self, letter: Letter) -> None:
         run = self._run

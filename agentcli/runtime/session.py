@@ -76,6 +76,7 @@ class Session:
         tree.models.warm(tree.root.plan.models)
         tree.servers.start()
         for run in tree.runs.values():
+            run.inbox.show_unread()
             if run.status.live:
                 lifecycle.start(run)
 
