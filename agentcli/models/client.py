@@ -40,6 +40,7 @@ class Models:
         self._resolved: dict[str, Model] = {}
         self._efforts: dict[str, str | None] = {}
         self._windows: dict[str, int] = {}  # as servers gave them
+        self._measured: set[str] = set()
         self._quirks: dict[str, quirks.Quirk] = {}
         self._taken: dict[Model, Model] = {}  # each at the effort that its provider takes
         self._slots: dict[str, asyncio.Semaphore] = {}
@@ -97,12 +98,14 @@ class Models:
     ) -> None:
         """Learn the window from the server, where it is the server that decides."""
         model = self.resolve(name)
-        if model.name in self._windows or not isinstance(route := self._route(model), Ollama):
+        if model.name in self._measured or not isinstance(route := self._route(model), Ollama):
             return
         with suppress(RouteError):  # a key that is amiss is reported by the call
             async with waiting(f"loading {model.name}"):
                 window = await route.window(model, self._key(model))
-            if window and model.name not in self._windows:
+            if window:
+                self._measured.add(model.name)
+            if window and window != self._windows.get(model.name):
                 self._windows[model.name] = window
                 del self._resolved[model.name]
                 if text := about_window(self._named(model.name)):
@@ -134,6 +137,7 @@ class Models:
                 elif other := quirks.with_other_effort(taken, error):
                     self._use_effort(model, other)
                 elif cause_of(error) is Cause.TOO_LONG:
+                    self._measured.discard(model.name)  # it may have been started with less
                     raise ContextOverflowError(explain(model, error)) from None
                 else:
                     retries.failed(candidate, error)

@@ -58,7 +58,8 @@ async def recover(run: Run, refusal: ContextOverflowError) -> None:
         run.trial_output = max(output // 3, model.min_output_tokens)
         return
     run.trial_output = None
-    if used > 2 * prompt.briefing(run).bytes // BYTES_PER_TOKEN and not images:
+    guessed = not model.on_ollama  # which says what its window is: there, the estimate was wrong
+    if guessed and used > 2 * prompt.briefing(run).bytes // BYTES_PER_TOKEN and not images:
         run.tree.windows[model.name] = min(run.window, used)
     run.refusals += 1
     for spare in (True, False)[run.refusals - 1 :]:

@@ -82,6 +82,18 @@ async def test_text_denser_than_the_estimate_is_refused_and_not_cut(ollama, benc
         await bench_for(m=ollama.model).ask("7" * 6000)
 
 
+async def test_after_a_refusal_the_window_is_asked_for_and_not_guessed(
+    ollama, open_session, configure
+):
+    configure(model="o", models={"o": ollama.model | {"context_tokens": None}})
+    session = await open_session()
+    await session.ask("7" * 6000)
+    assert "(4,096 tokens)" in session.run("root").activity
+    ollama.window = 2048
+    await session.ask("Hello")
+    assert ollama.requests[-1]["options"]["num_predict"] <= 512
+
+
 async def test_a_model_that_is_not_there_is_reported_by_the_call(ollama, bench_for):
     bench = bench_for(m=ollama.model | {"id": "ollama/smal"})
     await bench.models.measure("m", bench.caller.waiting)
