@@ -242,12 +242,12 @@ class Session:
         self.stop(ROOT)
 
     def continue_run(self, run_id: str, extra_cost: float = 0.0) -> None:
-        """Let a finished run go on from its history, with its cap raised by `extra_cost`."""
+        """Let a run that was cut short go on from its history, with its cap raised by `extra_cost`."""
         run = self._addressed(run_id)
         if not 0 <= extra_cost < float("inf"):
             raise UsageError(f"A top-up must be an amount of dollars, and {extra_cost} is none.")
         lifecycle.top_up(run, extra_cost)
-        if run.task:
+        if run.task or run.status is Status.COMPLETED:  # a message is what continues that one
             return
         self._hear(run.plan.title)
         if not (run.status is Status.INTERRUPTED and resume.go_on(run)):

@@ -79,6 +79,8 @@ async def test_a_capped_subagent_can_be_topped_up_and_goes_on(open_session, endp
     await session.settled()
     assert (session.run("a1").result, session.run("a1").max_cost) == ("finished", 0.1)
     assert "at it" in endpoint.seen("job")[-1].history
+    session.continue_run("a1", extra_cost=0.05)
+    assert session.run("a1").status == "completed", "it has nothing to go on with"
 
 
 async def test_a_call_waits_for_a_reservation_before_it_lowers_its_limit(open_session, endpoint):

@@ -116,6 +116,8 @@ def go_on(app: ChatApp, text: str) -> None:
     if text != "all":
         if (run := named_run(app, text)).status.live:
             raise UsageError(f"{labels.name(run)} is still at work.")
+        if run.status is Status.COMPLETED:
+            raise UsageError(f"{labels.name(run)} has finished. To ask it for more, use /steer.")
         app.session.continue_run(run.id)
         return
     if not (runs := app.session.continue_interrupted()):
