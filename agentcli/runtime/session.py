@@ -247,7 +247,7 @@ class Session:
         if not 0 <= extra_cost < float("inf"):
             raise UsageError(f"A top-up must be an amount of dollars, and {extra_cost} is none.")
         lifecycle.top_up(run, extra_cost)
-        if run.task or run.status is Status.COMPLETED:  # a message is what continues that one
+        if run.task or run.status is Status.COMPLETED:  # that takes a message
             return
         self._hear(run.plan.title)
         if not (run.status is Status.INTERRUPTED and resume.go_on(run)):
