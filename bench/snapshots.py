@@ -6,7 +6,7 @@ import time
 from unittest.mock import patch
 
 from agentcli.config.options import Options
-from agentcli.runtime.recorder import Recorder
+from agentcli.runtime.changes.recorder import Recorder
 from agentcli.runtime.session import Session
 from bench.search import tree
 from bench.stage import stage

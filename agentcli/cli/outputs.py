@@ -10,8 +10,8 @@ from agentcli.cli.command import own_command
 from agentcli.cli.streams import out, out_json, tell
 from agentcli.events import ROOT, Event, RunInfo, Status
 from agentcli.messages import Role
-from agentcli.runtime import plain_data
 from agentcli.runtime.session import Session
+from agentcli.runtime.stored import plain_data
 from agentcli.text import duration, money, one_line
 
 _WIDTH = 300  # of a line of progress

@@ -17,7 +17,7 @@ from agentcli.store.search import Hit, search
 from agentcli.text import count, money, one_line
 
 if TYPE_CHECKING:
-    from agentcli.runtime.archive import Archive
+    from agentcli.runtime.stored.archive import Archive
 
 T = TypeVar("T")
 ELSEWHERE = " in this folder. --all takes in every folder"
@@ -56,8 +56,8 @@ def search_sessions(query: str, folder: Path | None, limit: int, *, as_json: boo
 
 
 def show_session(session: str, run_id: str | None) -> None:
-    from agentcli.runtime import export
     from agentcli.runtime.history import as_text
+    from agentcli.runtime.stored import export
 
     archive = _archive(session)
     wanted = (run_id or ROOT).strip().lower()
@@ -73,7 +73,7 @@ def show_session(session: str, run_id: str | None) -> None:
 
 
 def export_session(session: str, form: str | None, file: Path | None) -> None:
-    from agentcli.runtime.export import FORMS
+    from agentcli.runtime.stored.export import FORMS
 
     form = form or ("json" if file and file.suffix.lower() == ".json" else "markdown")
     text = FORMS[form](_archive(session))
@@ -88,7 +88,7 @@ def export_session(session: str, form: str | None, file: Path | None) -> None:
 
 
 def delete_sessions(sessions: list[str], *, discard_work: bool) -> None:
-    from agentcli.runtime.removal import delete
+    from agentcli.runtime.stored.removal import delete
 
     ids = _with_store(lambda store: delete(store, sessions, discard_work=discard_work))
     tell(f"Deleted {count(len(ids), 'session')}: {', '.join(ids)}.")
@@ -106,7 +106,7 @@ def _with_store(action: Callable[[Store], Awaitable[T]]) -> T:
 
 
 def _archive(session: str) -> "Archive":
-    from agentcli.runtime import archive
+    from agentcli.runtime.stored import archive
 
     async def read(store: Store) -> "Archive":
         return await archive.read(await Rows.find(store, session))

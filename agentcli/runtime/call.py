@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from agentcli.errors import ToolError
 from agentcli.events import ToolProgressed
 from agentcli.policy.action import Action, Verdict
-from agentcli.runtime import permission, reports, undo
+from agentcli.runtime import permission
+from agentcli.runtime.changes import undo
+from agentcli.runtime.reporting import reports
 from agentcli.tools.enclosure import Enclosure
 
 if TYPE_CHECKING:

@@ -4,13 +4,15 @@ import re
 
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
-from agentcli.runtime import hooks, isolation, loop, receipts
+from agentcli.runtime import hooks, loop
+from agentcli.runtime.changes import isolation
+from agentcli.runtime.delegation.team import run_team
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
+from agentcli.runtime.reporting import receipts
+from agentcli.runtime.reporting.verify import verified
 from agentcli.runtime.rest import gather, rest
 from agentcli.runtime.run import Run
-from agentcli.runtime.team import run_team
-from agentcli.runtime.verify import verified
 
 _GAVE_UP = re.compile(r"^[ \t*#>]*TASK_FAILED\b|\bTASK_FAILED[\s*.]*\Z", re.MULTILINE)
 

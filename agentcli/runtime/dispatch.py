@@ -13,11 +13,11 @@ from agentcli.errors import AgentError, ToolError
 from agentcli.events import ToolStarted
 from agentcli.messages import Message, Role, ToolCall
 from agentcli.runtime import hooks, roster
-from agentcli.runtime.approval import approve
 from agentcli.runtime.call import Call
-from agentcli.runtime.launch import Spawn, delegate
-from agentcli.runtime.planning import plan
-from agentcli.runtime.polling import hold_if_polling
+from agentcli.runtime.delegation.approval import approve
+from agentcli.runtime.delegation.launch import Spawn, delegate
+from agentcli.runtime.delegation.planning import plan
+from agentcli.runtime.delegation.polling import hold_if_polling
 from agentcli.runtime.prompt import briefing
 from agentcli.runtime.run import Run
 from agentcli.tools.titles import title

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from agentcli.errors import AgentError, StoreError
 from agentcli.events import MessageQueued, NoticeKind, RunKind, Status, StreamDropped
 from agentcli.messages import Message, Role
-from agentcli.runtime import hooks, receipts, reports
+from agentcli.runtime import hooks
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
+from agentcli.runtime.reporting import receipts, reports
 from agentcli.text import duration, one_line
 
 if TYPE_CHECKING:

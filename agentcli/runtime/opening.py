@@ -13,9 +13,10 @@ from agentcli.config.schema import Config
 from agentcli.errors import NoModelError, UsageError
 from agentcli.events import RunKind, Status
 from agentcli.profiles.profile import MAIN, Profile
-from agentcli.runtime import course, resume, roster
+from agentcli.runtime import course, roster
 from agentcli.runtime.record import Plan, Record
 from agentcli.runtime.run import Run
+from agentcli.runtime.stored import resume
 from agentcli.runtime.tree import Tree
 from agentcli.store.database import Store
 from agentcli.store.journal import Journal

@@ -12,7 +12,8 @@ from agentcli.messages import Message, Role
 from agentcli.models import keys
 from agentcli.models.model import Model
 from agentcli.models.providers import PROVIDERS
-from agentcli.runtime import compaction, prompt
+from agentcli.runtime import prompt
+from agentcli.runtime.context import compaction
 from agentcli.runtime.history import in_effect, size
 from agentcli.runtime.run import Run
 from agentcli.runtime.tree import Tree

@@ -16,8 +16,9 @@ from agentcli.errors import ToolError
 from agentcli.events import Question, QuestionKind, RunKind
 from agentcli.models.keys import KEY_HIDDEN
 from agentcli.policy.action import Access, Action, Decision, Verdict
-from agentcli.runtime import reports, straying
-from agentcli.runtime.verdicts import strictest
+from agentcli.runtime.changes import straying
+from agentcli.runtime.delegation.verdicts import strictest
+from agentcli.runtime.reporting import reports
 from agentcli.text import listing
 from agentcli.tools.enclosure import Enclosure
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from agentcli.events import RunKind
-from agentcli.runtime import library, roster, skills
+from agentcli.runtime import roster
+from agentcli.runtime.context import library, skills
 from agentcli.tools.tool import Effect
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from agentcli.config.schema import Scheduler
 from agentcli.events import ROOT, Receipt, RunInfo, RunKind, Status, Todo, Verification, Worktree
-from agentcli.runtime.ledger import Account
+from agentcli.runtime.money.ledger import Account
 from agentcli.tools.trail import Trail
 
 DAY = 86_400

@@ -4,12 +4,12 @@ import time
 
 from agentcli.events import Status
 from agentcli.messages import Message, Role
-from agentcli.runtime.compaction import compact_if_asked
+from agentcli.runtime.context.compaction import compact_if_asked
+from agentcli.runtime.context.summary import fold_old_wakes
 from agentcli.runtime.jobs import linger
 from agentcli.runtime.record import Wake
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import called, due, expects_more, local_time
-from agentcli.runtime.summary import fold_old_wakes
 
 GATHER_SECONDS = 0.25  # results this close together wake their parent once
 NAP_SECONDS = 60  # the monotonic clock stands still while a laptop sleeps; the wall clock decides

@@ -14,18 +14,13 @@ from agentcli.events import RunKind
 from agentcli.policy.gate import Gate
 from agentcli.policy.rules import names_tool
 from agentcli.profiles.profile import MAIN, Profile
-from agentcli.runtime import (
-    child_tools,
-    library,
-    parent_tools,
-    person_tools,
-    vocabularies,
-    wrappers,
-)
-from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS
+from agentcli.runtime import person_tools
+from agentcli.runtime.context import library
+from agentcli.runtime.context.skills import use_skill
+from agentcli.runtime.delegation import child_tools, parent_tools, vocabularies, wrappers
+from agentcli.runtime.delegation.digest import FILE_TOOLS, WEB_TOOLS
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
-from agentcli.runtime.skills import use_skill
 from agentcli.runtime.tree import Tree
 from agentcli.tools import builtin
 from agentcli.tools.tool import Effect, Tool

@@ -17,7 +17,7 @@ from agentcli.runtime import jobs
 from agentcli.runtime.held import Held
 from agentcli.runtime.history import History
 from agentcli.runtime.inbox import Inbox
-from agentcli.runtime.ledger import Account
+from agentcli.runtime.money.ledger import Account
 from agentcli.runtime.pace import Pace
 from agentcli.runtime.signal import Signal
 from agentcli.tools.jobs import Jobs
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
     from agentcli.config.translate import Ruling
     from agentcli.models.model import Model
+    from agentcli.runtime.changes.recorder import Recorder
     from agentcli.runtime.record import Ending, Plan, Record
-    from agentcli.runtime.recorder import Recorder
     from agentcli.runtime.tree import Tree
     from agentcli.workspace import Workspace
     from agentcli.workspace.sandbox import Sandbox

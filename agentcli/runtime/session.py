@@ -21,18 +21,20 @@ from agentcli.events import (
 from agentcli.messages import Image, Message, Role
 from agentcli.models.model import Model
 from agentcli.policy.action import Decision
-from agentcli.runtime import attachments, lifecycle, opening, overview, prompt, resume, roster
+from agentcli.runtime import lifecycle, opening, overview, prompt, roster
+from agentcli.runtime.changes.work import Work
+from agentcli.runtime.context import attachments
+from agentcli.runtime.delegation.launch import launch
+from agentcli.runtime.delegation.order import Order
+from agentcli.runtime.delegation.planning import plan, plan_race
+from agentcli.runtime.delegation.verdicts import judge
 from agentcli.runtime.inbox import Letter
-from agentcli.runtime.launch import launch
-from agentcli.runtime.order import Order
-from agentcli.runtime.planning import plan, plan_race
+from agentcli.runtime.money.savings import saved_by_delegation
 from agentcli.runtime.record import CUT_SHORT, Ending, Plan
 from agentcli.runtime.run import Run
-from agentcli.runtime.savings import saved_by_delegation
 from agentcli.runtime.schedule import left_for_later
+from agentcli.runtime.stored import resume
 from agentcli.runtime.tree import Tree
-from agentcli.runtime.verdicts import judge
-from agentcli.runtime.work import Work
 from agentcli.text import one_line
 from agentcli.tools.tool import Result, Tool
 
@@ -108,7 +110,7 @@ class Session:
 
     async def export(self, form: Literal["markdown", "json"]) -> str:
         """Every run, with its messages and its whole receipt."""
-        from agentcli.runtime import archive, export
+        from agentcli.runtime.stored import archive, export
 
         for run in self._tree.runs.values():
             run.save()
@@ -242,7 +244,7 @@ class Session:
         self.stop(ROOT)
 
     def continue_run(self, run_id: str, extra_cost: float = 0.0) -> None:
-        """Let a run that was cut short go on from its history, with its cap raised by `extra_cost`."""
+        """Let a run that was cut short go on, with its cap raised by `extra_cost`."""
         run = self._addressed(run_id)
         if not 0 <= extra_cost < float("inf"):
             raise UsageError(f"A top-up must be an amount of dollars, and {extra_cost} is none.")

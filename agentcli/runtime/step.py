@@ -5,14 +5,14 @@ from msgspec.structs import replace
 from agentcli.errors import ContextOverflowError
 from agentcli.events import RunKind
 from agentcli.models.model import Reply, Request
-from agentcli.runtime import compaction
-from agentcli.runtime.attachments import attach_mentions
-from agentcli.runtime.limits import take_turn
-from agentcli.runtime.meter import Meter
+from agentcli.runtime.context import compaction
+from agentcli.runtime.context.attachments import attach_mentions
+from agentcli.runtime.context.skills import follow_commands
+from agentcli.runtime.context.subfolders import mention_subfolders
+from agentcli.runtime.money.limits import take_turn
+from agentcli.runtime.money.meter import Meter
 from agentcli.runtime.prompt import briefing, mention_mode
 from agentcli.runtime.run import Run
-from agentcli.runtime.skills import follow_commands
-from agentcli.runtime.subfolders import mention_subfolders
 
 
 async def next_reply(run: Run, *, roomy: bool) -> Reply:

@@ -14,11 +14,11 @@ from agentcli.models.client import Models
 from agentcli.policy.gate import Gate
 from agentcli.profiles.catalog import load_catalog
 from agentcli.profiles.instructions import project_instructions, topics
-from agentcli.runtime.budget import Budget
-from agentcli.runtime.changes import ChangeLog
+from agentcli.runtime.changes.change_log import ChangeLog
+from agentcli.runtime.changes.recorder import Recorder
 from agentcli.runtime.desk import Desk
-from agentcli.runtime.ledger import Ledger
-from agentcli.runtime.recorder import Recorder
+from agentcli.runtime.money.budget import Budget
+from agentcli.runtime.money.ledger import Ledger
 from agentcli.runtime.servers import Servers
 from agentcli.workspace.sandbox import Sandbox
 

@@ -8,7 +8,7 @@ from agentcli.cli import sessions
 from agentcli.cli.worktrees import settle_work
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
-from agentcli.runtime.removal import delete
+from agentcli.runtime.stored.removal import delete
 from agentcli.store.database import Store
 from agentcli.store.search import search
 from tests.endpoint import call

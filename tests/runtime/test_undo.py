@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from agentcli.errors import AgentError
-from agentcli.runtime.recorder import CLOCK_TICK
+from agentcli.runtime.changes.recorder import CLOCK_TICK
 from tests.endpoint import call
 
 LINES = "".join(f"line {n}\n" for n in range(1, 41))

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from agentcli.errors import UsageError
 from agentcli.events import Diff
 from agentcli.messages import Message, Role
-from agentcli.runtime import worktree_state
-from agentcli.runtime.changes import ChangeSet
+from agentcli.runtime.changes import worktree_state
+from agentcli.runtime.changes.change_log import ChangeSet
 from agentcli.runtime.inbox import Letter
 from agentcli.text import count, listing
 from agentcli.workspace import merging

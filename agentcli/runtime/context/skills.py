@@ -17,11 +17,11 @@ from agentcli.messages import Message, Role
 from agentcli.policy.places import is_secret
 from agentcli.profiles.skills import Skill
 from agentcli.profiles.template import expand
-from agentcli.runtime.attachments import attach_mentions
 from agentcli.runtime.call import Call
 from agentcli.runtime.commands import RuntimeCommand
+from agentcli.runtime.context.attachments import attach_mentions
+from agentcli.runtime.context.library import usable_skills
 from agentcli.runtime.inbox import Letter
-from agentcli.runtime.library import usable_skills
 from agentcli.runtime.record import Ending
 from agentcli.runtime.run import Run
 from agentcli.text import one_line

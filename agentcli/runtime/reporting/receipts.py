@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from agentcli.errors import ToolError
 from agentcli.events import Receipt, RunKind
-from agentcli.runtime import citations, worktree_state
-from agentcli.runtime.reports import output, relative
+from agentcli.runtime.changes import worktree_state
+from agentcli.runtime.reporting import citations
+from agentcli.runtime.reporting.reports import output, relative
 from agentcli.workspace.git import GitError
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from agentcli.events import Notice, Receipt, RunInfo, Spend, Status
 from agentcli.messages import Message
 from agentcli.runtime.history import in_effect
-from agentcli.runtime.ledger import Account, charge
+from agentcli.runtime.money.ledger import Account, charge
 from agentcli.runtime.record import CUT_SHORT, Record
 from agentcli.store.rows import Rows
 

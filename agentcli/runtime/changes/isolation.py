@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from agentcli.errors import ToolError
 from agentcli.events import WorkState, Worktree
 from agentcli.runtime.call import Call
+from agentcli.runtime.changes.undo import conflicts
+from agentcli.runtime.changes.worktree_state import close, measure
 from agentcli.runtime.commands import OwnCommand
 from agentcli.runtime.permission import pass_edits
-from agentcli.runtime.undo import conflicts
-from agentcli.runtime.worktree_state import close, measure
 from agentcli.text import count, listing
 from agentcli.workspace import merging, worktree
 from agentcli.workspace.git import GitError, off_loop

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from agentcli.events import Status
-from agentcli.runtime import reports
+from agentcli.runtime.delegation.launch import launch
 from agentcli.runtime.inbox import render
-from agentcli.runtime.launch import launch
 from agentcli.runtime.record import Ending
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 
 HANDOVER_BYTES = 32_000

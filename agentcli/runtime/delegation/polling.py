@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from agentcli.runtime import reports
 from agentcli.runtime.call import Call
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 
 # How many times each may be repeated before it is polling.

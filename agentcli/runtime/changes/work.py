@@ -2,7 +2,7 @@
 
 from agentcli.errors import UsageError
 from agentcli.events import Diff, WorkState
-from agentcli.runtime import isolation, undo
+from agentcli.runtime.changes import isolation, undo
 from agentcli.runtime.tree import Tree
 
 

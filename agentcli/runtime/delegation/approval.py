@@ -9,12 +9,12 @@ from agentcli.errors import AgentError, ToolError
 from agentcli.events import Answer, Question, QuestionKind, SpawnRow
 from agentcli.policy.action import Decision
 from agentcli.runtime import roster
-from agentcli.runtime.launch import Spawn, check_count
+from agentcli.runtime.delegation.launch import Spawn, check_count
+from agentcli.runtime.delegation.planning import plan
+from agentcli.runtime.delegation.verdicts import judge
 from agentcli.runtime.permission import nobody_to_ask, refused
-from agentcli.runtime.planning import plan
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
-from agentcli.runtime.verdicts import judge
 from agentcli.text import count, money
 
 

@@ -10,9 +10,9 @@ import msgspec
 
 from agentcli.events import RunInfo, Spend
 from agentcli.messages import Message
-from agentcli.runtime import plain_data
-from agentcli.runtime.archive import Archive
 from agentcli.runtime.history import SPEAKERS
+from agentcli.runtime.stored import plain_data
+from agentcli.runtime.stored.archive import Archive
 from agentcli.text import count, duration, money, plain
 
 _TICKS = re.compile("`+")

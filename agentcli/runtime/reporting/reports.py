@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from agentcli.events import Receipt, RunKind, Status, WorkState
 from agentcli.messages import Role
-from agentcli.runtime import worktree_state
+from agentcli.runtime.changes import worktree_state
 from agentcli.runtime.inbox import Letter
 from agentcli.text import count, duration, listing, money, one_line
 

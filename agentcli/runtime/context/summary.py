@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 from agentcli.messages import Message, Role
-from agentcli.runtime import reports
 from agentcli.runtime.history import as_text
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 from agentcli.text import one_line
 from agentcli.tools.titles import title

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from agentcli.errors import AgentError, ToolError
 from agentcli.events import Event, MessageAdded, RunKind, TextStreamed, ToolStarted
 from agentcli.messages import Role
-from agentcli.runtime import lifecycle, reports
+from agentcli.runtime import lifecycle
 from agentcli.runtime.call import Call
+from agentcli.runtime.delegation.order import Order
+from agentcli.runtime.delegation.parent_tools import standing, wait_for
 from agentcli.runtime.history import as_text
 from agentcli.runtime.inbox import Letter
-from agentcli.runtime.order import Order
-from agentcli.runtime.parent_tools import standing, wait_for
 from agentcli.runtime.record import Plan, Record
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 from agentcli.text import money
 from agentcli.tools.tool import Result

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Meta
 
 from agentcli.runtime.call import Call
-from agentcli.runtime.order import Order
-from agentcli.runtime.parent_tools import child_of, standing
+from agentcli.runtime.delegation.order import Order
+from agentcli.runtime.delegation.parent_tools import child_of, standing
 from agentcli.tools.tool import Effect, Result, tool
 
 

@@ -9,13 +9,15 @@ from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
 from agentcli.policy.action import Decision
-from agentcli.runtime import isolation, lifecycle, reports
+from agentcli.runtime import lifecycle
 from agentcli.runtime.call import Call
+from agentcli.runtime.changes import isolation
+from agentcli.runtime.delegation.order import Order
+from agentcli.runtime.delegation.verdicts import judge
 from agentcli.runtime.inbox import Letter, render, results_in
-from agentcli.runtime.order import Order
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import left_for_later, local_time
-from agentcli.runtime.verdicts import judge
 from agentcli.text import count, one_line
 from agentcli.tools.tool import Effect, Result, tool
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from agentcli.errors import ToolError
 from agentcli.events import Citation
 from agentcli.messages import Role
-from agentcli.runtime.quotes import Quote, quote_beside
+from agentcli.runtime.reporting.quotes import Quote, quote_beside
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run

@@ -9,10 +9,10 @@ from agentcli.events import Announced
 from agentcli.messages import Message, Role
 from agentcli.models.model import Request
 from agentcli.runtime import prompt
+from agentcli.runtime.context.summary import clip, digest_of, set_aside
 from agentcli.runtime.history import as_text, size
-from agentcli.runtime.meter import BYTES_PER_TOKEN, Meter
+from agentcli.runtime.money.meter import BYTES_PER_TOKEN, Meter
 from agentcli.runtime.run import Run
-from agentcli.runtime.summary import clip, digest_of, set_aside
 
 FULL = 0.8  # of the window; the rest is for the reply, and for what an estimate misses
 RECENT = 0.15  # of the window is kept word for word

@@ -6,10 +6,12 @@ from contextlib import suppress
 from agentcli.errors import AgentError, UsageError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
-from agentcli.runtime import lifecycle, prompt, receipts, reports, roster, worktree_state
-from agentcli.runtime.changes import ChangeSet
+from agentcli.runtime import lifecycle, prompt, roster
+from agentcli.runtime.changes import worktree_state
+from agentcli.runtime.changes.change_log import ChangeSet
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import CUT_SHORT, Ending, Record
+from agentcli.runtime.reporting import receipts, reports
 from agentcli.runtime.run import Run
 from agentcli.runtime.tree import Tree
 from agentcli.tools.shell import bash

@@ -10,10 +10,11 @@ from msgspec import Meta
 from agentcli.errors import ToolError
 from agentcli.events import NoticeKind, RunKind
 from agentcli.messages import Role
-from agentcli.runtime import lifecycle, reports
+from agentcli.runtime import lifecycle
 from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Wake
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.schedule import local_time, schedule
 from agentcli.tools.tool import Effect, Result, tool
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from agentcli.errors import ToolError
 from agentcli.policy.action import Access, Action
 from agentcli.runtime.call import Call
-from agentcli.runtime.digest import FILE_TOOLS, WEB_TOOLS, Errand, Material, digest
+from agentcli.runtime.delegation.digest import FILE_TOOLS, WEB_TOOLS, Errand, Material, digest
 from agentcli.text import count
 from agentcli.tools import content
 from agentcli.tools.search import glob, grep

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from agentcli.errors import StoreError, UsageError
 from agentcli.events import WorkState
+from agentcli.runtime.changes.recorder import Recorder
 from agentcli.runtime.record import Record
-from agentcli.runtime.recorder import Recorder
 from agentcli.store import erasure
 from agentcli.store.database import Store
 from agentcli.store.journal import Journal

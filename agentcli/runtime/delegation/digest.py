@@ -11,10 +11,12 @@ from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Usage
 from agentcli.policy.action import Action, Verdict
-from agentcli.runtime import launch, lifecycle, reports
+from agentcli.runtime import lifecycle
 from agentcli.runtime.call import Call
+from agentcli.runtime.delegation import launch
 from agentcli.runtime.inbox import Letter, render
 from agentcli.runtime.record import Plan
+from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 from agentcli.text import money, one_line
 from agentcli.tools.tool import Result

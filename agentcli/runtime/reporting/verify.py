@@ -7,12 +7,12 @@ from agentcli.events import Status, Verification
 from agentcli.messages import Role, ToolCall
 from agentcli.runtime import hooks, lifecycle
 from agentcli.runtime.call import Call
+from agentcli.runtime.changes.worktree_state import leaving_nothing
 from agentcli.runtime.commands import Check
+from agentcli.runtime.context.summary import clip
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Ending
 from agentcli.runtime.run import Run
-from agentcli.runtime.summary import clip
-from agentcli.runtime.worktree_state import leaving_nothing
 
 MAX_RETRIES = 2
 SHOWN_CHARS = 8_000  # of a failure's output, for the run that must mend it

@@ -9,7 +9,7 @@ from agentcli.runtime.record import Ending
 from agentcli.text import count, money
 
 if TYPE_CHECKING:
-    from agentcli.runtime.budget import Claim
+    from agentcli.runtime.money.budget import Claim
     from agentcli.runtime.run import Run
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from agentcli.events import StreamDropped, TextStreamed
 from agentcli.messages import Usage
-from agentcli.runtime.budget import CapReached, Claim
-from agentcli.runtime.limits import raise_session_cap
+from agentcli.runtime.money.budget import CapReached, Claim
+from agentcli.runtime.money.limits import raise_session_cap
 from agentcli.runtime.record import Anchor
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from agentcli.errors import ToolError, UsageError
 from agentcli.events import RunKind
 from agentcli.profiles.profile import Profile
 from agentcli.runtime import roster
-from agentcli.runtime.order import Order
+from agentcli.runtime.changes.straying import check_verify
+from agentcli.runtime.delegation.order import Order
 from agentcli.runtime.record import Plan
 from agentcli.runtime.run import Run
-from agentcli.runtime.straying import check_verify
 from agentcli.text import listing, one_line
 from agentcli.workspace.git import is_repository
 

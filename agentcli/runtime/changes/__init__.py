@@ -1,0 +1,1 @@
+"""What runs did to files: recording, worktrees and undo."""

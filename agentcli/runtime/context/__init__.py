@@ -1,0 +1,1 @@
+"""What enters a run's context besides its messages, and what leaves it."""

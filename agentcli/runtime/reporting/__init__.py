@@ -1,0 +1,1 @@
+"""What the runtime itself says of a run's work."""

@@ -1,0 +1,1 @@
+"""Sessions that are read back: to resume, search, export or delete."""
