@@ -89,7 +89,9 @@ async def test_writes_stay_in_the_project_and_its_own_tmp(play, project, user):
     assert made == "[Exit code 0]" and (project / "made").read_text() == "42\n"
     assert read == "1\tkept" and not Path(scratch).exists()
     assert "The sandbox may have blocked" in out and "leave_sandbox" in out
-    assert "The sandbox may have blocked" in plain and not (user / "escaped").exists()
+    unseen = any(map(user.is_relative_to, ("/tmp", "/var/tmp")))  # as a throwaway HOME may be
+    told = "No such file" if unseen else "The sandbox may have blocked"
+    assert told in plain and not (user / "escaped").exists()
     assert "The sandbox blocks this" in hook and "user cannot see it" in noted
 
 
