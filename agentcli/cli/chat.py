@@ -1,5 +1,6 @@
 """Opens the chat, and prints the session's stats once the screen has gone."""
 
+import gc
 import os
 
 from agentcli.cli.streams import tell
@@ -13,6 +14,7 @@ def open_chat(options: Options, prompt: str | None) -> None:
             "The chat needs a terminal. In a script or a pipe, use agentcli run PROMPT."
         )
 
+    gc.disable()  # until the first frame is drawn
     from agentcli.tui.chat import run_chat
 
     if farewell := run_chat(options, prompt):

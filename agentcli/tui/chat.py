@@ -1,7 +1,6 @@
 """Run the chat screen. However it ends, the terminal is restored and the session saved."""
 
 import asyncio
-import gc
 import signal
 import sys
 
@@ -22,7 +21,6 @@ class Farewell(Struct, frozen=True):
 
 def run_chat(options: Options, prompt: str | None) -> Farewell | None:
     """Blocks until the person leaves. None when nothing was said."""
-    gc.freeze()  # or the first frame waits for a walk over everything that was imported
     return asyncio.run(_chat(options, prompt))
 
 

@@ -32,6 +32,8 @@ LEAVING = "leaving"  # the group of the worker that asks before agents are stopp
 
 
 async def begin(app: ChatApp) -> None:
+    gc.freeze()
+    gc.enable()
     # In threads, so that the composer keeps echoing.
     await asyncio.to_thread(import_module, "agentcli.runtime.session")
     try:
