@@ -17,7 +17,7 @@ import msgspec
 from agentcli.messages import Image, Message, Role, ToolCall
 from agentcli.models import textcalls
 from agentcli.models.assembly import is_object
-from agentcli.models.model import Model, Request
+from agentcli.models.model import Model, Request, ToolSpec
 from agentcli.models.quirks import Quirk
 from agentcli.models.route import Json
 
@@ -35,9 +35,7 @@ class Wire:
 
     def __init__(self, request: Request, model: Model, quirks: Quirk) -> None:
         self._model, self._quirks = model, quirks
-        lax = {"strict": False} if Quirk.STRICT_UNLESS_TOLD in quirks else {}
-        specs = (msgspec.to_builtins(tool) | lax for tool in request.tools)
-        tools = _encode([{"type": "function", "function": spec} for spec in specs])
+        tools = _encoded_tools(request.tools, lax=Quirk.STRICT_UNLESS_TOLD in quirks)
         self.issuer = _issuer(request, model, tools, afresh=Quirk.STALE_SIGNATURES in quirks)
         self._needs_reasoning = Quirk.NEEDS_REASONING in quirks
         self._short_ids = Quirk.SHORT_IDS in quirks
@@ -133,6 +131,13 @@ class Wire:
         return _parts(text) + [{"type": "image_url", "image_url": {"url": url}} for url in urls]
 
 
+def _encoded_tools(tools: Sequence[ToolSpec], *, lax: bool) -> msgspec.Raw:
+    if not lax:
+        return _encode([{"type": "function", "function": tool} for tool in tools])
+    specs = (msgspec.to_builtins(tool) | {"strict": False} for tool in tools)
+    return _encode([{"type": "function", "function": spec} for spec in specs])
+
+
 def _issuer(request: Request, model: Model, tools: msgspec.Raw, *, afresh: bool) -> str:
     """The label of the replies whose signatures go back in this request, and of its own reply.
 
@@ -214,5 +219,7 @@ def _encode(value: Any) -> msgspec.Raw:
     try:
         return msgspec.Raw(msgspec.json.encode(value))
     except UnicodeEncodeError:  # a file name that is not UTF-8, say
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(
+            value, ensure_ascii=False, separators=(",", ":"), default=msgspec.to_builtins
+        )
         return msgspec.Raw(text.encode(errors="replace"))

@@ -38,7 +38,7 @@ class Folder:
     def resolve(self, path: str) -> Path:
         try:
             found = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
-            twin = None if found.is_relative_to(self.root) else self._twin(found)
+            twin = None if f"{found}/".startswith(f"{self.root}/") else self._twin(found)
             return Path(os.path.realpath(twin)) if twin else found
         except ValueError:
             raise ToolError(f"{path!r} holds a character that no path can.") from None

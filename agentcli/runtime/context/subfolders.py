@@ -1,5 +1,6 @@
 """The instructions for a part of the project enter a run's history once it has read there."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,14 +35,16 @@ def mention_subfolders(run: Run) -> None:
 
 def _due(run: Run, read: set[Path]) -> Iterator[tuple[Path, str]]:
     root, tree = run.folder, run.tree
-    inside = [file for file in read if file.is_relative_to(root)]
-    for folder in sorted({up for file in inside for up in file.parents} - {root, *root.parents}):
+    prefix = f"{root}/"  # as text, since this runs after every read
+    inside = [str(file).removeprefix(prefix) for file in read if str(file).startswith(prefix)]
+    above = {name[: slash.start()] for name in inside for slash in re.finditer("/", name)}
+    for folder in (root / name for name in sorted(above)):
         if folder not in tree.subfolders:
             tree.subfolders[folder] = subfolder_files(folder, run.recorder.top)
         for path in tree.subfolders[folder]:
             if tree.gate.may_read(path.resolve(), run.scope):
                 yield path, f"{folder.relative_to(root)}/"
-    originals = [str(tree.folder / file.relative_to(root)) for file in inside]
+    originals = [f"{tree.folder}/{name}" for name in inside]
     for path, patterns in tree.topics.items():
         with suppress(ToolError):  # a pattern with too many alternatives matches nothing
             if any(globs.matcher(pattern)(file) for pattern in patterns for file in originals):
