@@ -22,8 +22,8 @@ from agentcli.store.journal import Journal
 from bench.stage import AGENTCLI, Stage, stage
 from tests.endpoint import Reply, call
 
-AGENTS = 100
-CHUNKS_A_SECOND = 30  # of 16 characters, for each agent and for the chat
+AGENTS = 1_000  # at most
+CHUNKS_A_SECOND = 30  # of 16 characters, for the chat and for each agent up to a hundred
 KEYS = [chr(code).encode() for code in range(0x400, 0x478)]  # on no screen until they are typed
 IDLE_SECONDS = 5
 MARKDOWN = """## A heading
@@ -40,17 +40,17 @@ def total(items):
 
 async def measure() -> dict[str, float]:
     figures = {}
-    for messages, agents in ((10, 0), (5_000, 0), (5_000, AGENTS)):
+    for messages, agents in ((10, 0), (10_000, 0), (5_000, 100), (10, AGENTS)):
         async with stage("direct") as place:
             await _write_history(place, messages)
-            stream = Reply(MARKDOWN * 100, pause=1 / CHUNKS_A_SECOND)
+            stream = Reply(MARKDOWN * 100, pause=max(agents / 100, 1) / CHUNKS_A_SECOND)
             spawns = [call("spawn_agent", goal=f"Stream {number}") for number in range(agents)]
             place.endpoint.script("Go.", *[spawns] * bool(agents), stream)
             place.endpoint.script("Stream ", then=stream)
             # In a process of its own, so that the endpoint's work does not delay its clock.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 typing = pool.submit(_type, place.project, place.env, agents)
-                idle, busy, delays = await asyncio.wrap_future(typing)
+                shown, idle, busy, delays = await asyncio.wrap_future(typing)
             if len(place.endpoint.seen("Stream ")) != agents or place.endpoint.faults:
                 raise SystemExit(f"The agents did not all stream: {place.endpoint.faults}")
         label = f"{messages:,} messages, {agents} agents"
@@ -61,6 +61,7 @@ async def measure() -> dict[str, float]:
         }
         if not agents:
             figures[f"{label}: CPU while idle, %"] = idle
+            figures[f"{label}: launch to the resumed screen, s"] = shown
     return figures
 
 
@@ -68,7 +69,8 @@ async def _write_history(place: Stage, length: int) -> None:
     file = Path(place.env["AGENTCLI_HOME"], "config.yaml")
     config = json.loads(file.read_text())
     config["models"]["m"]["context_tokens"] = 2_000_000  # so that nothing is compacted away
-    file.write_text(json.dumps(config | {"limits": {"max_running": AGENTS, "session_cost": 999}}))
+    limits = {"max_running": AGENTS, "max_agents": AGENTS, "session_cost": 999}
+    file.write_text(json.dumps(config | {"limits": limits}))
     await place.run("Ready.")
     with patch.dict(os.environ, place.env):
         store = await Store.open()
@@ -88,10 +90,13 @@ async def _write_history(place: Stage, length: int) -> None:
     await journal.close()
 
 
-def _type(project: Path, env: dict[str, str], agents: int) -> tuple[float, float, list[float]]:
+def _type(
+    project: Path, env: dict[str, str], agents: int
+) -> tuple[float, float, float, list[float]]:
     keyboard, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (50, 160))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    launched = time.perf_counter()
     app = psutil.Popen([AGENTCLI, "--continue", "--yes"], cwd=project, env=env, **streams)
 
     def read(seconds: float, until: bytes | None = None) -> None:
@@ -106,6 +111,7 @@ def _type(project: Path, env: dict[str, str], agents: int) -> tuple[float, float
 
     try:
         read(30, b"The end.")
+        shown = time.perf_counter() - launched
         read(1)
         app.cpu_percent()
         read(0 if agents else IDLE_SECONDS)
@@ -121,7 +127,7 @@ def _type(project: Path, env: dict[str, str], agents: int) -> tuple[float, float
             read(10, key)
             delays.append((time.perf_counter() - started) * 1000)
             read(pauses.uniform(0.05, 0.11))
-        return idle, app.cpu_percent(), delays
+        return shown, idle, app.cpu_percent(), delays
     finally:
         app.terminate()
         while app.poll() is None:  # it cannot exit while its output is unread
