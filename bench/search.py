@@ -17,7 +17,8 @@ SEARCHES = {
     "grep, 500 matches": ("grep", "item_7 =", ["--line-number", "item_7 ="]),
     "grep, 50,000 matches": ("grep", "item_", ["--line-number", "item_"]),
     "glob, 500 files": ("glob", "file_7.py", ["--files", "--glob=file_7.py"]),
-    "glob, 50,000 files": ("glob", "*.py", ["--files", "--glob=*.py"]),
+    "glob, 50,000 files": ("glob", "*.py", ["--files"]),
+    "the same, against rg --glob": ("glob", "*.py", ["--files", "--glob=*.py"]),
 }
 
 
