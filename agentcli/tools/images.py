@@ -26,18 +26,35 @@ def image_of(name: str, data: bytes) -> Image | None:
     import PIL.Image
 
     try:
-        with PIL.Image.open(io.BytesIO(data)) as picture:
+        picture, sound = _opened(data)
+        with picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
             picture.load()
             small = max(picture.size) <= LONGEST_SIDE and len(data) <= MAX_BYTES
-            if small and picture.format in ("PNG", "JPEG"):  # Gemini takes no GIF, xAI no WebP
+            # Gemini takes no GIF, and xAI no WebP.
+            if sound and small and picture.format in ("PNG", "JPEG"):
                 return Image(f"image/{picture.format.lower()}", base64.b64encode(data).decode())
             return fitted(picture)
     except PIL.Image.DecompressionBombError:
         raise ToolError(f"{name} has over {MAX_PIXELS:,} pixels. Scale it down.") from None
     except (OSError, ValueError, SyntaxError):
         raise ToolError(f"{name} is a damaged image, and cannot be shown.") from None
+
+
+def _opened(data: bytes) -> tuple[PIL.Image.Image, bool]:
+    """And whether it is sound. Viewers pass over a bad checksum in, say, a colour profile."""
+    import PIL.Image
+    from PIL import ImageFile
+
+    try:
+        return PIL.Image.open(io.BytesIO(data)), True
+    except PIL.UnidentifiedImageError:
+        ImageFile.LOAD_TRUNCATED_IMAGES = True
+        try:
+            return PIL.Image.open(io.BytesIO(data)), False
+        finally:
+            ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
 def fitted(picture: PIL.Image.Image) -> Image:

@@ -41,3 +41,10 @@ async def test_a_damaged_or_vast_one_never_enters_the_history(agent, project):
         await agent("read_file", path="half.png")
     with pytest.raises(ToolError, match="Scale it down"):
         image_of("It", picture("PNG", (9000, 9000), "1"))
+
+
+async def test_a_bad_checksum_outside_the_pixels_is_mended(agent, project):
+    PIL.Image.new("RGB", (8, 8)).save(project / "a.png", dpi=(72, 72))
+    (project / "a.png").write_bytes((project / "a.png").read_bytes().replace(b"pHYs\0", b"pHYs\1"))
+    [image] = (await agent("read_file", path="a.png")).images
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(image.base64))).size == (8, 8)
