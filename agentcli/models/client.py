@@ -48,6 +48,7 @@ class Models:
         self._endpoints: defaultdict[str, Endpoint] = defaultdict(Endpoint)
         self._key_variables = keys.key_variables(config)
         self._secrets: list[str] | None = None
+        self._keys_used: set[str | None] = set()
 
     @property
     def main(self) -> str:
@@ -214,7 +215,8 @@ class Models:
             raise RouteError(UNUSABLE, f"{model.name} needs a key: set {variable}.")
         if key and not keys.well_formed(key):
             raise RouteError(UNUSABLE, f"{variable} has a space or a stray character: set it anew.")
-        if key and self._secrets is not None and key not in self._secrets:
+        if key not in self._keys_used:
+            self._keys_used.add(key)
             self._secrets = None  # it may have been saved since
         return key
 

@@ -6,9 +6,9 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from agentcli.messages import Message, Usage
+from agentcli.messages import Image, Message, Usage
 
 SMALL_WINDOW = 16_000  # tokens; a model with fewer gets a shorter prompt and fewer tools
 
@@ -99,12 +99,22 @@ class ToolSpec(Struct, frozen=True):
     parameters: dict[str, Any]  # JSON Schema
 
 
+class Encoded(Struct):
+    """The start of one history as it was last sent. It holds for as long as that only grows."""
+
+    manner: object = None  # all else that the bytes depend on
+    length: int = 0  # in messages
+    batches: list[Raw] = []
+    images: tuple[Image, ...] = ()
+
+
 class Request(Struct, frozen=True):
     models: Sequence[Model]  # the primary, then its fallbacks
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     must_answer: bool = False  # the tools stay in the prefix, but none may be called
+    encoded: Encoded | None = None  # of `messages`, kept by the caller so that it is made once
 
 
 class Reply(Struct, frozen=True):

@@ -9,7 +9,7 @@ import re
 import secrets
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -17,14 +17,14 @@ import msgspec
 from agentcli.messages import Image, Message, Role, ToolCall
 from agentcli.models import textcalls
 from agentcli.models.assembly import is_object
-from agentcli.models.model import Model, Request, ToolSpec
+from agentcli.models.model import Encoded, Model, Request, ToolSpec
 from agentcli.models.quirks import Quirk
 from agentcli.models.route import Json
 
 # Providers scale an image down and charge by its area, whatever the size of its file.
 IMAGE_TOKENS = 12_000
 _USUAL_IMAGE_BYTES = 6_000  # as much text as a screenshot's tokens, for estimates
-_BATCH = 100  # messages
+_BATCH = 16  # messages
 _PLAIN_ID = re.compile(r"[\w-]{1,40}", re.ASCII)  # Anthropic's letters, OpenAI's length
 _NO_RESULT = "The call was interrupted before it gave a result."
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -40,18 +40,22 @@ class Wire:
         self._needs_reasoning = Quirk.NEEDS_REASONING in quirks
         self._short_ids = Quirk.SHORT_IDS in quirks
         self._images: list[Image] = []
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        turns: Iterable[Json] = chain(system, self._history(request.messages))
-        native = Quirk.TEXT_CALLS not in quirks
-        if not native:
-            turns = textcalls.as_text(list(turns), request, small=model.small_window)
-        if Quirk.ALTERNATES in quirks or not native:
-            turns = _alternating(turns)
-        messages = _packed(turns)
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        native, older = Quirk.TEXT_CALLS not in quirks, request.encoded or Encoded()
+        head, batches = len(messages), []
+        if native:
+            self._extend(older, request.messages)
+            batches = older.batches
+            messages += self._in_order(self._history(request.messages[older.length :]))
+        else:
+            messages += self._history(request.messages)
+            messages = [
+                *_alternating(textcalls.as_text(messages, request, small=model.small_window))
+            ]
         if Quirk.CACHE_MARKS in quirks:
             _mark_for_cache(messages, model.route == "litellm")
 
-        self._body: Json = {"messages": _encode(messages)}
+        self._body: Json = {"messages": _encode([*messages[:head], *batches, *messages[head:]])}
         if request.tools and native:
             self._body["tools"] = tools
         text = sum(map(len, self._body.values())) - sum(len(i.base64) for i in self._images)
@@ -69,6 +73,22 @@ class Wire:
         if self._model.reasoning_effort:
             body["reasoning_effort"] = self._model.reasoning_effort
         return body
+
+    def _extend(self, older: Encoded, history: Sequence[Message]) -> None:
+        """Add what has grown old since the last request. What may take a cache mark stays out."""
+        if older.manner != (manner := (self._model, self._quirks, self.issuer)):
+            older.manner, older.length, older.batches, older.images = manner, 0, [], ()
+        self._images += older.images
+        cuts = [at for at in range(older.length + 1, len(history)) if _opens_turn(history, at)]
+        for cut in cuts[:-1]:
+            if cut - older.length >= _BATCH:
+                batch = _encode([*self._in_order(self._history(history[older.length : cut]))])
+                older.batches.append(msgspec.Raw(memoryview(batch)[1:-1]))
+                older.length = cut
+        older.images = tuple(self._images)
+
+    def _in_order(self, messages: Iterable[Json]) -> Iterable[Json]:
+        return _alternating(messages) if Quirk.ALTERNATES in self._quirks else messages
 
     def _history(self, history: Sequence[Message]) -> Iterator[Json]:
         results = {m.call_id: m for m in history if m.role is Role.TOOL}
@@ -155,19 +175,12 @@ def _issuer(request: Request, model: Model, tools: msgspec.Raw, *, afresh: bool)
     return next((label for label in earlier if label.rsplit("+", 1)[0] == issuer), issuer)
 
 
-def _packed(messages: Iterable[Json]) -> list[Any]:
-    """Encode a long history's middle in batches, and leave what may take a cache mark.
-
-    Tens of thousands of dicts alive at once would have the collector scan them over and over.
-    """
-    packed: list[Any] = []
-    start = 1
-    for message in messages:
-        if len(packed) - start > _BATCH and message["role"] == "assistant":
-            packed[start:-1] = [msgspec.Raw(memoryview(_encode(packed[start:-1]))[1:-1])]
-            start += 1
-        packed.append(message)
-    return packed
+def _opens_turn(history: Sequence[Message], at: int) -> bool:
+    """Whether a reply is sent here that is not joined to what comes before it."""
+    before, reply = history[at - 1], history[at]
+    if reply.role is not Role.ASSISTANT or before.role is Role.ASSISTANT:
+        return False
+    return bool(before.text.strip() and (reply.calls or reply.text.strip()))
 
 
 def _alternating(messages: Iterable[Json]) -> Iterator[Json]:

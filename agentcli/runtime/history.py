@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentcli.events import MessageAdded
 from agentcli.messages import Message, Role, ToolCall
+from agentcli.models.model import Encoded
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
@@ -37,6 +38,7 @@ class History:
         self.length = 0  # of the stored history
         self.context: list[Message] = []  # what the model is sent
         self.bytes = 0  # of the context
+        self.encoded = Encoded()
         self._positions: list[int] = []
         self._run = run
         self._loaded = False
@@ -66,6 +68,7 @@ class History:
 
     def unload(self) -> None:
         self.context, self._positions, self.bytes, self._loaded = [], [], 0, False
+        self.encoded = Encoded()
 
     def add(self, message: Message) -> None:
         run = self._run
@@ -114,7 +117,7 @@ class History:
             start = max(len(self.context) - message.keeps, 0)
             self.context = [message, *self.context[start:]]
             self._positions = [position, *self._positions[start:]]
-            self.bytes = sum(map(size, self.context))
+            self.bytes, self.encoded = sum(map(size, self.context)), Encoded()
         else:
             self.context.append(message)
             self._positions.append(position)

@@ -41,7 +41,8 @@ async def _ask(run: Run, *, roomy: bool) -> Reply:
     run.refusals, run.trial_output = 0, None
     while True:
         run.doing("thinking")
-        request = Request(run.models, brief.system, run.history.context, brief.specs, must_answer)
+        context, encoded = run.history.context, run.history.encoded
+        request = Request(run.models, brief.system, context, brief.specs, must_answer, encoded)
         try:
             reply = await run.tree.models.complete(request, Meter(run, brief.checksum, roomy=roomy))
             break

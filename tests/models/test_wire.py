@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import msgspec
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentcli.messages import Image, Message, Role, ToolCall
-from agentcli.models.model import Model, Request
+from agentcli.models.model import Encoded, Model, Request
 from agentcli.models.quirks import Quirk
 from agentcli.models.wire import IMAGE_TOKENS, Wire
 from tests.endpoint import Reply, fault_in
@@ -20,8 +21,8 @@ PLAIN = Quirk(0)
 PHOTO = Image("image/png", "A" * 4_000_000)
 
 
-def wire(*history, model=MODEL, quirks=PLAIN):
-    return Wire(Request([model], "Be brief.", history, [READ]), model, quirks)
+def wire(*history, model=MODEL, quirks=PLAIN, encoded=None):
+    return Wire(Request([model], "Be brief.", history, [READ], encoded=encoded), model, quirks)
 
 
 def sent(*history, **how):
@@ -157,3 +158,24 @@ def test_a_long_history_comes_out_whole_with_its_cache_marks(turns):
     assert sent(*history)[1:] == [message for pair in pairs for message in sent(*pair)]
     marked = ["cache_control" in str(m) for m in sent(*history, quirks=Quirk.CACHE_MARKS)]
     assert marked == [False] * (len(history) - 3) + [True, False, True]
+
+
+MESSAGES = st.one_of(
+    st.builds(Message, st.sampled_from([Role.USER, Role.ASSISTANT]), st.sampled_from(["", "a"])),
+    st.just(user("look", images=(Image("image/png", "AAAA"),))),
+    st.none(),  # a call and its result
+)
+MANNERS = st.sampled_from([PLAIN, Quirk.ALTERNATES | Quirk.SHORT_IDS, Quirk.CACHE_MARKS])
+
+
+@given(st.lists(st.tuples(MESSAGES, MANNERS), max_size=12), st.booleans())
+def test_what_was_encoded_for_earlier_requests_changes_no_byte(steps, one_manner):
+    history, encoded = [user("go")], Encoded()
+    for number, (message, quirks) in enumerate(steps):
+        history += [message] if message else [asking(f"c{number}"), result(f"c{number}", "r")]
+        quirks = steps[0][1] if one_manner else quirks
+        with patch("agentcli.models.wire._BATCH", 1):
+            kept = wire(*history, quirks=quirks, encoded=encoded)
+        with patch("agentcli.models.wire._BATCH", 10**9):
+            fresh = wire(*history, quirks=quirks)
+        assert (kept.body(1), kept.bound_bytes) == (fresh.body(1), fresh.bound_bytes)
