@@ -6,16 +6,13 @@ import os
 import platform
 import statistics
 
-from bench import installed, launch, screen, search, sessions, snapshots, step
+from bench import launch, screen, search, step
 
 BENCHMARKS = {
     "launch": launch.measure,
-    "installed": installed.measure,
     "step": step.measure,
     "screen": screen.measure,
     "search": search.measure,
-    "sessions": sessions.measure,
-    "snapshots": snapshots.measure,
 }
 
 

@@ -1,7 +1,6 @@
 """The chat under load: from a key to its echo, and the processor time that it uses while idle."""
 
 import asyncio
-import json
 import multiprocessing
 import os
 import random
@@ -11,15 +10,11 @@ import termios
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from unittest.mock import patch
 
 import psutil
 
-from agentcli.events import ROOT
-from agentcli.messages import Message, Role, ToolCall
-from agentcli.store.database import Store
-from agentcli.store.journal import Journal
-from bench.stage import AGENTCLI, Stage, stage
+from bench.history import write_history
+from bench.stage import AGENTCLI, stage
 from tests.endpoint import Reply, call
 
 AGENTS = 1_000  # at most
@@ -42,7 +37,9 @@ async def measure() -> dict[str, float]:
     figures = {}
     for messages, agents in ((10, 0), (10_000, 0), (5_000, 100), (10, AGENTS)):
         async with stage("direct") as place:
-            await _write_history(place, messages)
+            limits = {"max_running": AGENTS, "max_agents": AGENTS, "session_cost": 999}
+            place.configure({"context_tokens": 2_000_000}, limits=limits)  # nothing is compacted
+            await write_history(place, messages, lambda: MARKDOWN + "The end.")
             stream = Reply(MARKDOWN * 100, pause=max(agents / 100, 1) / CHUNKS_A_SECOND)
             spawns = [call("spawn_agent", goal=f"Stream {number}") for number in range(agents)]
             place.endpoint.script("Go.", *[spawns] * bool(agents), stream)
@@ -63,31 +60,6 @@ async def measure() -> dict[str, float]:
             figures[f"{label}: CPU while idle, %"] = idle
             figures[f"{label}: launch to the resumed screen, s"] = shown
     return figures
-
-
-async def _write_history(place: Stage, length: int) -> None:
-    file = Path(place.env["AGENTCLI_HOME"], "config.yaml")
-    config = json.loads(file.read_text())
-    config["models"]["m"]["context_tokens"] = 2_000_000  # so that nothing is compacted away
-    limits = {"max_running": AGENTS, "max_agents": AGENTS, "session_cost": 999}
-    file.write_text(json.dumps(config | {"limits": limits}))
-    await place.run("Ready.")
-    with patch.dict(os.environ, place.env):
-        store = await Store.open()
-    [session] = await store.sessions()
-    journal = await Journal.find(store, session.id)
-    for position in range(2, length, 4):
-        read = ToolCall(f"old_{position}", "read_file", '{"path": "cart.py"}')
-        for offset, message in enumerate(
-            (
-                Message(Role.USER, f"Question {position}"),
-                Message(Role.ASSISTANT, calls=(read,)),
-                Message(Role.TOOL, "1\ttotal = 0\n" * 10, call_id=read.id, summary="10 lines"),
-                Message(Role.ASSISTANT, MARKDOWN + "The end."),
-            )
-        ):
-            journal.add_message(ROOT, position + offset, message)
-    await journal.close()
 
 
 def _type(

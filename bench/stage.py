@@ -6,7 +6,7 @@ import os
 import sysconfig
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,10 +25,6 @@ class Stage:
     endpoint: Endpoint | Providers
     project: Path
     env: dict[str, str]
-
-    @staticmethod
-    def slowly(text: str, seconds: float) -> Callable[[object], Awaitable[str]]:
-        return lambda _: asyncio.sleep(seconds, text)
 
     def configure(self, model: dict[str, object], **keys: object) -> None:
         """Change the model's settings, and set other keys of the config."""
@@ -72,7 +68,7 @@ class Stage:
 async def stage(route: str) -> AsyncIterator[Stage]:
     async with Providers(strict=False) if route == CLAUDE else Endpoint() as endpoint:
         with tempfile.TemporaryDirectory() as folder:
-            home, project = Path(folder, "home"), Path(folder, "project")
+            home, project = Path(folder, "home"), Path(folder, "project").resolve()
             home.mkdir()
             project.mkdir()
             model = {
@@ -94,4 +90,6 @@ async def stage(route: str) -> AsyncIterator[Stage]:
                 "TERM": "xterm-256color",
                 "PYTHONUTF8": "1",
             }
+            if path := os.environ.get("PYTHONPATH"):  # to time a copy that is not installed
+                env["PYTHONPATH"] = path
             yield Stage(endpoint, project, env)
