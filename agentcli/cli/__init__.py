@@ -7,7 +7,7 @@ import sys
 
 def main() -> None:
     # Start-up makes many objects and no garbage, so the usual threshold only finds work to repeat.
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)
     try:
         from agentcli.cli.failures import reported
 

@@ -4,16 +4,20 @@ import os
 from pathlib import Path
 from typing import Any
 
-from agentcli.config import other_rules
+import yaml
+
 from agentcli.config.check import checked
 from agentcli.config.files import read_yaml
-from agentcli.config.home import config_dir, data_dir
+from agentcli.config.home import config_dir, data_dir, open_private
+from agentcli.config.places import settings_dir
 from agentcli.config.schema import Config
+from agentcli.errors import UsageError
 
 Settings = dict[str, Any]  # shaped like config.yaml, with only the keys that were written
 
 # An entry under these is replaced whole, so that one layer's key never goes to another's server.
 NAMED = ("models", "modes", "agents", "teams", "mcp_servers")
+THEME_VARIABLE = "AGENTCLI_THEME"
 
 
 def config_file(folder: Path) -> Path:
@@ -30,9 +34,34 @@ def read_settings(path: Path) -> Settings:
     return settings
 
 
+def remember(settings: dict[str, Any]) -> None:
+    """Keep a choice made on screen. It has a file of its own, so config.yaml stays as written."""
+    path = remembered_file()
+    merged = merge(read_settings(path), checked(settings, Config, "The choice"))
+    draft = path.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        with open_private(draft, "w") as file:
+            yaml.safe_dump(merged, file)
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"The choice cannot be saved in {path}: {error.strerror}.") from None
+
+
 def user_settings() -> Settings:
-    own = merge(read_settings(remembered_file()), read_settings(config_file(config_dir())))
-    return merge(own, other_rules.of_user().settings())
+    from agentcli.config import other_rules  # the first frame needs none of it
+
+    return merge(_own_settings(), other_rules.of_user().settings())
+
+
+def chosen_theme(folder: Path) -> str | None:
+    """A theme needs no trust, so the first frame need not wait for a look through the project."""
+    home = settings_dir(folder)
+    written = merge(_own_settings(), read_settings(config_file(home)) if home else {})
+    return os.environ.get(THEME_VARIABLE, "").strip() or written.get("theme")
+
+
+def _own_settings() -> Settings:
+    return merge(read_settings(remembered_file()), read_settings(config_file(config_dir())))
 
 
 def merge(lower: Settings, upper: Settings) -> Settings:

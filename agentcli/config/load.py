@@ -2,19 +2,16 @@
 
 import functools
 import os
-from typing import Any
 
 import msgspec
-import yaml
 
 from agentcli.config.check import checked, suggest
-from agentcli.config.home import config_dir, open_private
+from agentcli.config.home import config_dir
 from agentcli.config.layers import (
+    THEME_VARIABLE,
     config_file,
     merge,
     nest,
-    read_settings,
-    remembered_file,
     user_settings,
 )
 from agentcli.config.options import Options
@@ -29,7 +26,7 @@ VARIABLES = {
     "AGENTCLI_AGENT": ("agent",),
     "AGENTCLI_MODE": ("mode",),
     "AGENTCLI_SCHEDULER": ("scheduler",),
-    "AGENTCLI_THEME": ("theme",),
+    THEME_VARIABLE: ("theme",),
     "AGENTCLI_MAX_COST": ("limits", "session_cost"),
     "AGENTCLI_MAX_TURNS": ("limits", "chat_turns"),
 }
@@ -55,16 +52,3 @@ def load_config(options: Options) -> Config:
             f"{source}: there is no mode `{config.mode}`. {suggest(config.mode, modes)}"
         )
     return config
-
-
-def remember(settings: dict[str, Any]) -> None:
-    """Keep a choice made on screen. It has a file of its own, so config.yaml stays as written."""
-    path = remembered_file()
-    merged = merge(read_settings(path), checked(settings, Config, "The choice"))
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
-    try:
-        with open_private(draft, "w") as file:
-            yaml.safe_dump(merged, file)
-        draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"The choice cannot be saved in {path}: {error.strerror}.") from None

@@ -6,7 +6,7 @@ import sys
 
 from msgspec import Struct
 
-from agentcli.config.load import load_config
+from agentcli.config.layers import chosen_theme
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
 from agentcli.events import Stats
@@ -25,7 +25,7 @@ def run_chat(options: Options, prompt: str | None) -> Farewell | None:
 
 
 async def _chat(options: Options, prompt: str | None) -> Farewell | None:
-    theme, problem = load_config(options).theme or DEFAULT, ""
+    theme, problem = chosen_theme(options.folder) or DEFAULT, ""
     try:
         palette = load_palette(theme)
     except UsageError as error:

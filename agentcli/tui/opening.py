@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentcli.config.home import project_root
-from agentcli.config.load import remember
+from agentcli.config.layers import remember
 from agentcli.config.options import Options
-from agentcli.config.trust import trust, untrusted
 from agentcli.errors import AgentError, NoModelError
 from agentcli.events import ROOT, RunChanged
 from agentcli.text import count
@@ -162,6 +161,8 @@ async def _folder_of(options: Options) -> Path:
 
 
 async def _ask_for_trust(app: ChatApp, folder: Path) -> None:
+    from agentcli.config.trust import trust, untrusted
+
     if not (wishes := untrusted(folder)):
         return
     subject = f"{project_root(folder)} asks for:\n" + "\n".join(f"  {wish}" for wish in wishes)

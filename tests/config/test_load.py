@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentcli.config.home import project_root
-from agentcli.config.load import load_config, remember
+from agentcli.config.layers import chosen_theme, remember
+from agentcli.config.load import load_config
 from agentcli.config.options import Options
 from agentcli.config.schema import Config
 from agentcli.errors import UsageError
@@ -41,13 +42,13 @@ def test_no_files_give_the_defaults(project):
 
 def test_each_layer_wins_over_the_one_before(load, project, monkeypatch):
     remember({"theme": "remembered", "limits": {"max_depth": 1}})
-    assert load("").theme == "remembered"
-    assert load("theme: user").theme == "user"
+    assert load("").theme == chosen_theme(project) == "remembered"
+    assert load("theme: user").theme == chosen_theme(project) == "user"
     (project / ".agentcli").mkdir()
     (project / ".agentcli/config.yaml").write_text("theme: project")
-    assert load("theme: user").theme == "project"
+    assert load("theme: user").theme == chosen_theme(project) == "project"
     monkeypatch.setenv("AGENTCLI_THEME", "environment")
-    assert load("theme: user").theme == "environment"
+    assert load("theme: user").theme == chosen_theme(project) == "environment"
     config = load("theme: user\nlimits: {max_turns: 7}", overrides={"theme": "option"})
     assert (config.theme, config.limits.max_depth, config.limits.max_turns) == ("option", 1, 7)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict, replace
 from textual.strip import Strip
 
-from agentcli.config.load import remember
+from agentcli.config.layers import remember
 from agentcli.errors import UsageError
 from agentcli.events import ROOT
 from agentcli.tui.commands import command, prompt_text
