@@ -28,6 +28,9 @@ class Status(StrEnum):
         return self in (Status.QUEUED, Status.RUNNING, Status.WAITING, Status.SLEEPING)
 
 
+Limit = Literal["cost", "tokens", "turns"]
+
+
 class RunKind(StrEnum):
     CHAT = "chat"
     SUBAGENT = "subagent"
@@ -146,6 +149,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     resting: bool = False  # it has answered, and waits for a wake, its subagents or the person
     your_turn: bool = False  # a subtask that waits for the person's next word
     race: bool = False  # its children are rival attempts at one goal
+    limit: Limit | None = None  # the one that ended it as budget_exceeded
 
 
 class NoticeKind(StrEnum):

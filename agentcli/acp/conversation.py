@@ -160,7 +160,7 @@ class Conversation:
         if root.status is not Status.BUDGET_EXCEEDED:
             raise AgentError(root.activity)
         self._editor.say(root.activity)
-        return "max_turn_requests" if " turn" in root.activity else "max_tokens"
+        return "max_turn_requests" if root.limit == "turns" else "max_tokens"
 
     def _show_choices(self, session: Session) -> None:
         options = choices.offered(session)["config_options"]

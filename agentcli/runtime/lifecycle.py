@@ -109,6 +109,7 @@ def conclude(run: Run, ending: Ending, shown: str | None = None) -> None:
     """Store the final status and post the result, in one transaction."""
     record = run.record
     record.status, record.activity, record.ended_at = ending.status, ending.why, time.time()
+    record.limit = ending.limit
     record.wake, record.resting, record.reported_at = None, False, run.history.length
     run.tree.budget.parents.discard(run)
     run.save()

@@ -2,6 +2,7 @@
 
 from agentcli.events import RunKind
 from agentcli.runtime.call import Call
+from agentcli.runtime.context.room import Room
 from agentcli.runtime.dispatch import run_calls
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import expects_more
@@ -13,13 +14,12 @@ async def turn(run: Run) -> None:
     """Step until the model answers or a call ends the turn."""
     run.record.answered = False
     run.save()
-    watch = StallWatch(run)
+    watch, room = StallWatch(run), Room(run)
     roomy = False  # after a reply was cut off, ask for more
     unfinished = ""  # the start of an answer that was cut off
-    run.futile = 0
     await run.tree.servers.ready(run)
     while True:
-        reply = await next_reply(run, roomy=roomy)
+        reply = await next_reply(run, room, roomy=roomy)
         message, roomy = reply.message, reply.cut_off
         if message.text.strip():
             run.record.result = unfinished + message.text

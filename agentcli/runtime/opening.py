@@ -2,11 +2,11 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from agentcli.config.installed import one_look
+from agentcli.config.layers import merge
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
 from agentcli.config.schema import Config
@@ -74,25 +74,14 @@ async def _journal(store: Store, options: Options) -> Journal:
 
 def _with_kept_settings(options: Options, journal: Journal) -> Options:
     """A session goes on in its own folder, so that cron can resume it from anywhere."""
-    overrides = _merged(journal.settings, options.overrides)
+    overrides = merge(journal.settings, options.overrides)
     journal.settings = {key: overrides[key] for key in KEPT if key in overrides}
     if denied := overrides.get("permissions", {}).get("deny"):
-        journal.settings["permissions"] = {"deny": denied}
+        journal.settings["permissions"] = {"deny": list(dict.fromkeys(denied))}
     if Path(journal.folder).is_dir():
         options = replace(options, folder=journal.folder)
     journal.folder = options.folder
     return replace(options, overrides=overrides)
-
-
-def _merged(kept: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(kept)
-    for key, value in given.items():
-        if isinstance(value, dict):
-            value = _merged(kept.get(key, {}), value)
-        elif key == "deny":
-            value = list(dict.fromkeys([*kept.get(key, ()), *value]))
-        merged[key] = value
-    return merged
 
 
 async def _config(options: Options) -> Config:
@@ -104,7 +93,7 @@ async def _config(options: Options) -> Config:
     from agentcli.models.discover import find_model
 
     if found := await find_model():
-        return load_config(replace(options, overrides=_merged(found, options.overrides)))
+        return load_config(replace(options, overrides=merge(found, options.overrides)))
     raise NoModelError(
         "No model is set up. Set a provider's key (such as ANTHROPIC_API_KEY), start Ollama or "
         "LM Studio, or pass --model local to download a small model and run it on this machine."

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Pace:
     def __init__(self, run: Run) -> None:
         self.since: float | None = None  # Unix time at which the clock last started
+        self.turns = 0  # model calls since its last prompt or wake
         self.on_timeout: Callable[[], None] = lambda: None
         self._run = run
         self._started = 0.0
@@ -34,7 +35,7 @@ class Pace:
 
     def renew(self) -> None:
         """Give the run its whole time and turn limits again."""
-        self._run.turns = 0
+        self.turns = 0
         self._limit_from = self.seconds
         if self.since:
             self._set_alarm()

@@ -5,7 +5,17 @@ import time
 from msgspec import Struct, field
 
 from agentcli.config.schema import Scheduler
-from agentcli.events import ROOT, Receipt, RunInfo, RunKind, Status, Todo, Verification, Worktree
+from agentcli.events import (
+    ROOT,
+    Limit,
+    Receipt,
+    RunInfo,
+    RunKind,
+    Status,
+    Todo,
+    Verification,
+    Worktree,
+)
 from agentcli.runtime.money.ledger import Account
 from agentcli.tools.trail import Trail
 
@@ -66,6 +76,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     started_at: float
     status: Status = Status.QUEUED
     activity: str = ""
+    limit: Limit | None = None  # the one that it last ended at
     resting: bool = False  # it has answered, and waits for a wake, a child or the person
     answered: bool = False  # its last turn is over, so going on takes no model call
     held: tuple[str, ...] = ()  # the calls that an open question keeps from beginning
@@ -135,6 +146,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
             resting=waits or self.status is Status.SLEEPING,
             your_turn=waits and self.conversing,
             race=plan.race,
+            limit=None if self.status.live else self.limit,
         )
 
     def _cost_per_day(self, account: Account) -> float | None:
@@ -148,8 +160,11 @@ class Record(Struct, kw_only=True, omit_defaults=True):
 class Ending(Exception):
     """How a run ends. Raised inside its task, it ends the run."""
 
-    def __init__(self, status: Status, why: str = "", *, answered: bool = False) -> None:
+    def __init__(
+        self, status: Status, why: str = "", *, answered: bool = False, limit: Limit | None = None
+    ) -> None:
         super().__init__(why)
         self.status = status
         self.why = why
+        self.limit = limit
         self.answered = answered or status is Status.COMPLETED  # its result is whole

@@ -53,26 +53,26 @@ class Run:
         self.jobs = Jobs(partial(jobs.announce, self))
         self.account = Account()
         self.changed = Signal()  # a letter came, or it or a descendant ended or began to rest
+        # Its task, kept by lifecycle.py
         self.task: asyncio.Task[None] | None = None
         self.ending: Ending | None = None  # set from the moment that its end is decided
         self.cancellable = False
         self.start_again = False  # it was called on while it was ending
-        self.turns = 0  # model calls since its last prompt or wake
+        self.deferred = False  # its next wake is left to a later process
+        # Kept by delegation/
         self.polled: Counter[object] = Counter()  # its looks at children, with no news since
         self.spawned = 0  # by it and its descendants, since its last prompt or wake
-        self.deferred = False  # its next wake is left to a later process
-        self.focus: str | None = None  # set when the person has asked for a compaction
-        self.refusals = 0  # of the request under way, as too long
-        self.trial_output: int | None = None  # a lower output limit, to see if that helps
-        self.futile = 0  # compactions since its context last had room
         self.digested: dict[Path, str] = {}  # versions of files that a wrapper has just read
+        self.cited: dict[tuple[str, int], str] = {}  # the lines that a wrapper's result cites
+        self.relay: Callable[[Event], None] | None = None  # to the call that waits for it
+        # Kept by context/
+        self.focus: str | None = None  # set when the person has asked for a compaction
         self.just_read: set[Path] = set()  # files, since its last request
         self.skill_rules: tuple[Ruling, ...] = ()  # until the person's next message
         self.skill_files: tuple[Ruling, ...] = ()  # let it read what belongs to its skills
-        self.cited: dict[tuple[str, int], str] = {}  # the lines that a wrapper's result cites
+        # For the screen
         self.streamed: list[str] = []
         self.context_used = 0.0
-        self.relay: Callable[[Event], None] | None = None  # to the call that waits for it
         tree.runs[self.id] = self
         if self.parent:
             self.parent.children.append(self)

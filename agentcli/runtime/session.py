@@ -1,27 +1,22 @@
 """A tree of runs and its rows. Front ends call these methods and read the events."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, Self
+from typing import Self
 
 from agentcli.config.options import Options
-from agentcli.config.schema import Permissions, Scheduler
+from agentcli.config.schema import Scheduler
 from agentcli.errors import UsageError
 from agentcli.events import (
     ROOT,
     Answer,
     Event,
     ModeChanged,
-    Notice,
-    Question,
-    RunInfo,
     RunKind,
-    Stats,
     Status,
 )
-from agentcli.messages import Image, Message, Role
-from agentcli.models.model import Model
+from agentcli.messages import Image, Role
 from agentcli.policy.action import Decision
-from agentcli.runtime import lifecycle, opening, overview, prompt, roster
+from agentcli.runtime import lifecycle, opening, prompt, roster
 from agentcli.runtime.changes.work import Work
 from agentcli.runtime.context import attachments
 from agentcli.runtime.delegation.launch import launch
@@ -29,7 +24,7 @@ from agentcli.runtime.delegation.order import Order
 from agentcli.runtime.delegation.planning import plan, plan_race
 from agentcli.runtime.delegation.verdicts import judge
 from agentcli.runtime.inbox import Letter
-from agentcli.runtime.money.savings import saved_by_delegation
+from agentcli.runtime.overview import Overview
 from agentcli.runtime.record import CUT_SHORT, Ending, Plan
 from agentcli.runtime.run import Run
 from agentcli.runtime.schedule import left_for_later
@@ -42,11 +37,11 @@ TITLE_WIDTH = 100
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
-class Session:
+class Session(Overview):
     """It checks what a front end asks for, and hands the work to the module whose job it is."""
 
     def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+        super().__init__(tree)
         self._closed = False
         self.id = tree.journal.id
         self.folder = tree.folder
@@ -81,68 +76,6 @@ class Session:
             run.inbox.show_unread()
             if run.status.live:
                 lifecycle.start(run)
-
-    # What there is to see
-
-    def runs(self) -> list[RunInfo]:
-        """Parents come before their children."""
-        return [run.info() for run in self._tree.runs.values()]
-
-    def run(self, run_id: str) -> RunInfo:
-        return self._tree.find(run_id).info()
-
-    async def transcript(self, run_id: str = ROOT) -> list[Message]:
-        """Every message of a run, up to the moment at which this returns."""
-        return await overview.transcript(self._tree.find(run_id))
-
-    def streaming(self, run_id: str) -> str:
-        return "".join(self._tree.find(run_id).streamed)
-
-    def notices(self) -> list[Notice]:
-        return list(self._tree.desk.notices.values())
-
-    def questions(self) -> list[Question]:
-        return self._tree.desk.questions
-
-    def stats(self) -> Stats:
-        tree = self._tree
-        return Stats(tree.root.account.tree, dict(tree.ledger.models), saved_by_delegation(tree))
-
-    async def export(self, form: Literal["markdown", "json"]) -> str:
-        """Every run, with its messages and its whole receipt."""
-        from agentcli.runtime.stored import archive, export
-
-        for run in self._tree.runs.values():
-            run.save()
-        return export.FORMS[form](await archive.read(self._tree.journal))
-
-    async def context(self, run_id: str = ROOT) -> overview.ContextUse:
-        return await overview.context_use(self._with_history(run_id))
-
-    async def files(self) -> list[str]:
-        return await overview.project_files(self._tree.root)
-
-    def model_choices(self) -> list[Model]:
-        return overview.model_choices(self._tree)
-
-    def permissions(self) -> Permissions:
-        """The rules in force, saved approvals included."""
-        return self._tree.gate.rules
-
-    @property
-    def effort(self) -> str | None:
-        return self._tree.root.models[0].reasoning_effort
-
-    @property
-    def mode(self) -> str:
-        return self._tree.gate.mode
-
-    @property
-    def modes(self) -> dict[str, str]:
-        """What each allows, by name."""
-        return {name: overview.describe_mode(self._tree, name) for name in self._tree.gate.modes}
-
-    # What the person does
 
     def send(
         self, text: str, run_id: str = ROOT, images: Sequence[Image] = (), *, quoted: str = ""
@@ -300,8 +233,6 @@ class Session:
             raise UsageError(f"There is no effort {level!r}. Choose: {', '.join(EFFORTS)}.")
         self._tree.models.set_effort(self._tree.root.plan.models[0], level)
 
-    # The end
-
     async def settled(self, *, wakes: bool = True) -> None:
         """Wait until no run has more to do in this process or, without `wakes`, before its next."""
         runs = self._tree.runs.values()
@@ -331,12 +262,6 @@ class Session:
         run = self._tree.find(run_id)
         if run.plan.kind is RunKind.WRAPPER and not run.task:
             raise UsageError(f"{run.id} was one tool call, and has returned. Write to the chat.")
-        return run
-
-    def _with_history(self, run_id: str) -> Run:
-        run = self._tree.find(run_id)
-        if run.plan.kind is RunKind.TEAM:
-            raise UsageError(f"{run.id} is a team, and has no history of its own. Choose a member.")
         return run
 
     def _hear(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Keeping a run's context inside its model's window, by having older messages summarised."""
+"""Having a run's older messages summarised."""
 
 from collections.abc import Sequence
 
@@ -14,31 +14,11 @@ from agentcli.runtime.history import as_text, size
 from agentcli.runtime.money.meter import BYTES_PER_TOKEN, Meter
 from agentcli.runtime.run import Run
 
-FULL = 0.8  # of the window; the rest is for the reply, and for what an estimate misses
 RECENT = 0.15  # of the window is kept word for word
 UNREAD = 0.4  # or this much, if the model has yet to see it
-MAX_FUTILE = 2  # compactions in a row that leave the context as full as before
 RESULT_CHARS = 2_000  # of each tool result that the summariser is shown
 MIN_PART = 1_000
 MAX_SUMMARY_TOKENS = 6_000
-
-
-async def make_room(run: Run) -> None:
-    """Compact when the next request would nearly fill the window."""
-    await compact_if_asked(run)
-    used = tokens(run)
-    if used <= FULL * run.window:
-        # Straight after a compaction there is only an estimate, which proves no gain.
-        run.futile = 0 if run.record.anchor else run.futile
-        return
-    if run.futile < MAX_FUTILE:
-        run.futile += await compact(run)
-        if tokens(run) > run.window:
-            await compact(run, spare=False)
-    else:
-        run.tree.emit(Announced(str(_too_full(run)), problem=True, topic=f"context {run.id}"))
-    if tokens(run) > run.window:  # some servers would cut the request short in silence
-        raise _too_full(run)
 
 
 async def compact_if_asked(run: Run) -> None:
@@ -46,26 +26,6 @@ async def compact_if_asked(run: Run) -> None:
         run.focus = None
         if not await compact(run, focus, asked=True):
             run.tree.emit(Announced("There is nothing to compact yet."))
-
-
-async def recover(run: Run, refusal: ContextOverflowError) -> None:
-    """The provider says that the request is too long: make it shorter, or give up."""
-    model, used, before = run.models[0], tokens(run), run.history.bytes
-    output = run.trial_output or run.tree.outputs.get(model.name, model.max_output_tokens)
-    images = any(message.images for message in run.history.context)
-    if output > max(2 * used, model.min_output_tokens) and not (images or run.refusals):
-        # Many servers count the room asked for the reply, and that is most of this request.
-        run.trial_output = max(output // 3, model.min_output_tokens)
-        return
-    run.trial_output = None
-    guessed = not model.on_ollama  # which says what its window is: there, the estimate was wrong
-    if guessed and used > 2 * prompt.briefing(run).bytes // BYTES_PER_TOKEN and not images:
-        run.tree.windows[model.name] = min(run.window, used)
-    run.refusals += 1
-    for spare in (True, False)[run.refusals - 1 :]:
-        if await compact(run, spare=spare) and run.history.bytes < before:
-            return
-    raise ModelError(f"{refusal} {_too_full(run)}")
 
 
 async def compact(run: Run, focus: str = "", *, spare: bool = True, asked: bool = False) -> bool:
@@ -143,13 +103,3 @@ async def _summarise(run: Run, messages: Sequence[Message], focus: str) -> str:
             )
         digest, done = reply.message.text, done + len(part)
     return digest
-
-
-def _too_full(run: Run) -> ModelError:
-    fixed = prompt.briefing(run).bytes // BYTES_PER_TOKEN
-    return ModelError(
-        f"Compacting cannot make room in the window of {run.models[0].name} "
-        f"({run.window:,} tokens): the instructions and tools take about {fixed:,}, and the last "
-        f"messages {run.history.bytes // BYTES_PER_TOKEN:,}. Shorten AGENTS.md or the message, "
-        "turn tools off, or choose a model with a larger window."
-    )

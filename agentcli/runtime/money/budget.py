@@ -48,7 +48,7 @@ class CapReached(Ending):
         least = worst(claim.model, claim.input_tokens, claim.model.min_output_tokens)
         need = money(least) if claim.priced else f"{least:,.0f} tokens"
         why = f"Another call, at up to {need}, could pass {whose} ({cap})."
-        super().__init__(Status.BUDGET_EXCEEDED, why)
+        super().__init__(Status.BUDGET_EXCEEDED, why, limit="cost" if claim.priced else "tokens")
 
 
 class Budget:

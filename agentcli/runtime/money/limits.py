@@ -17,16 +17,16 @@ async def take_turn(run: Run) -> None:
     """Count one model call against the run's turn limit."""
     # A wrapper's last turn must answer. If that comes back empty, its reading is not thrown away.
     spare = run.plan.kind is RunKind.WRAPPER
-    if run.turns >= run.plan.max_turns + spare:
+    if run.pace.turns >= run.plan.max_turns + spare:
         turns = count(run.plan.max_turns, "turn")
         question = Question(
             0, run.id, QuestionKind.LIMIT, f"has taken {turns}", f"Go on for {turns} more?"
         )
         may_ask = run.tree.interactive and not run.parent
         if not (may_ask and (await run.tree.desk.ask(run, question)).approved):
-            raise Ending(Status.BUDGET_EXCEEDED, f"It reached its limit of {turns}.")
-        run.turns = 0
-    run.turns += 1
+            raise Ending(Status.BUDGET_EXCEEDED, f"It reached its limit of {turns}.", limit="turns")
+        run.pace.turns = 0
+    run.pace.turns += 1
 
 
 async def raise_session_cap(run: Run, claim: Claim) -> bool:

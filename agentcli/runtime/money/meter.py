@@ -38,7 +38,7 @@ class Meter:
         run = self._run
         bound, guess = self._size(model, request_bytes)
         wanted = model.output_ceiling if self._roomy else model.max_output_tokens
-        known = run.trial_output or run.tree.outputs.get(model.name, wanted)
+        known = run.tree.outputs.get(model.name, wanted)
         room = min(run.tree.window(model) - guess, known, self._most or wanted)
         wanted = min(wanted, max(room, model.min_output_tokens))
         claim = Claim(run, model, bound, wanted)
