@@ -20,6 +20,8 @@ _SETTINGS = (
     "gc.auto=0",
     "core.quotePath=false",
 )
+# Or glibc gives zlib's memory back to the system after each file, which doubles a first snapshot.
+_MALLOC = {"MALLOC_TOP_PAD_": str(4 * 2**20)}
 
 
 class GitError(ToolError):
@@ -54,7 +56,7 @@ def git(
         result = subprocess.run(
             ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments],
             cwd=folder,
-            env=clean | dict(env or {}),
+            env=_MALLOC | clean | dict(env or {}),
             input=stdin,
             capture_output=True,
             timeout=seconds,
