@@ -30,14 +30,16 @@ def replaced(data: bytes, places: list[tuple[int, int]], new: str) -> bytes:
     if data.startswith(codecs.BOM_UTF8):
         new = new.removeprefix("\ufeff")
     lines = _LINE_END.split(new.encode())
-    pieces, done = [], 0
+    view = memoryview(data)  # its slices are not copies
+    pieces: list[bytes | memoryview] = []
+    done = 0
     line_end, ending = -1, b"\n"
     for start, end in places:
         if line_end < start:
             line_end, ending = _ending_at(data, start)
-        pieces += [data[done:start], _joined(lines, data[start:end], ending)]
+        pieces += [view[done:start], _joined(lines, data[start:end], ending)]
         done = end
-    return b"".join([*pieces, data[done:]])
+    return b"".join([*pieces, view[done:]])
 
 
 def restyled(before: bytes, content: str) -> bytes:

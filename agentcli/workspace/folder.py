@@ -4,9 +4,10 @@ import asyncio
 import os
 import stat
 import threading
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from agentcli.errors import ToolError
 from agentcli.workspace import Found
@@ -83,10 +84,26 @@ class Folder:
         await self._processes.close()
 
 
-def _content(path: Path) -> bytes:
+def pieces(content: bytes) -> Iterator[bytes]:
+    """For work on a large file that must not make a whole copy of it."""
+    return (content[start : start + 2**20] for start in range(0, len(content), 2**20))
+
+
+def _open(path: Path) -> BinaryIO:
     # The path was resolved and judged. A link or a pipe put there since is not followed or awaited.
-    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    return os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+
+
+def _content(path: Path) -> bytes:
+    with _open(path) as file:
         return file.read() or b""
+
+
+def _holds(path: Path, content: bytes | None) -> bool:
+    if content is None or not path.exists():
+        return content is None and not path.exists()
+    with _open(path) as file:
+        return all(file.read(len(piece)) == piece for piece in pieces(content)) and not file.read(1)
 
 
 def replace_file(path: Path, before: bytes | None, after: bytes, *, private: bool = False) -> bool:
@@ -103,7 +120,7 @@ def replace_file(path: Path, before: bytes | None, after: bytes, *, private: boo
             file.flush()
             os.fsync(file.fileno())
         with _replacing:
-            if (_content(path) if path.exists() else None) != before:
+            if not _holds(path, before):
                 return False
             if before is not None:
                 status = path.stat()

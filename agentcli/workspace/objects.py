@@ -6,10 +6,12 @@ import stat
 import tempfile
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
+from agentcli.workspace.folder import pieces
 from agentcli.workspace.git import GitError, git
 
 ABSENT = ""  # any other version is "MODE OID", as git writes them
@@ -32,14 +34,18 @@ class Objects:
 
     def keep(self, mode: str, content: bytes) -> str:
         """Store one version. A git process for each edit would cost more than the edit."""
-        blob = b"blob %d\0%b" % (len(content), content)
-        oid = hashlib.sha1(blob, usedforsecurity=False).hexdigest()
+        head = b"blob %d\0" % len(content)
+        digest = hashlib.sha1(head, usedforsecurity=False)
+        digest.update(content)
+        oid = digest.hexdigest()
         file = self.folder / oid[:2] / oid[2:]
         if not file.exists():
             self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             file.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-                draft.write(zlib.compress(blob, 1))
+                packer = zlib.compressobj(1)
+                draft.writelines(map(packer.compress, chain([head], pieces(content))))
+                draft.write(packer.flush())
             Path(draft.name).replace(file)
         return f"{mode} {oid}"
 
