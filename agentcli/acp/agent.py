@@ -19,7 +19,7 @@ from agentcli.acp.editor import Editor
 from agentcli.config.layers import merge
 from agentcli.config.options import Options
 from agentcli.errors import AgentError, UsageError
-from agentcli.store.database import Store
+from agentcli.store.database import SessionRow, Store
 from agentcli.store.journal import new_session_id
 
 P = ParamSpec("P")
@@ -49,6 +49,7 @@ class Agent:
         self._options = options
         self._conversations: dict[str, Conversation] = {}
         self._has_forms = False
+        self._listed: dict[str | None, list[SessionRow]] = {}  # by folder, as at the first page
 
     def on_connect(self, client: acp.Client) -> None:
         self._client = client
@@ -98,11 +99,13 @@ class Agent:
         if cursor and not (cursor.isdecimal() and len(cursor) < 10):
             raise UsageError("That cursor is not from this list.")
         start = int(cursor or 0)
-        store = await Store.open()
-        try:
-            rows = await store.sessions(Path(cwd).resolve() if cwd else None, start + PAGE + 1)
-        finally:
-            await store.close()
+        if not cursor or cwd not in self._listed:
+            store = await Store.open()
+            try:
+                self._listed[cwd] = await store.sessions(Path(cwd).resolve() if cwd else None)
+            finally:
+                await store.close()
+        rows = self._listed[cwd]
         sessions = [
             schema.SessionInfo(
                 session_id=row.id,

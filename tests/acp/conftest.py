@@ -2,6 +2,9 @@ import asyncio
 import socket
 from contextlib import AsyncExitStack, suppress
 
+import agentcli.acp  # noqa: F401  # first, so that the SDK is loaded as `agentcli acp` loads it
+
+# isort: split
 import acp
 import pytest
 from acp import schema

@@ -244,6 +244,26 @@ async def test_a_session_is_listed_loaded_and_resumed(connect, endpoint, project
         await editor.agent.load_session(cwd=str(tmp_path), session_id=editor.id)
 
 
+async def test_pages_of_sessions_hold_each_once_though_one_is_added(connect, endpoint, monkeypatch):
+    monkeypatch.setattr("agentcli.acp.agent.PAGE", 2)
+    endpoint.script("go", then="Done.")
+    editor = await connect()
+
+    async def add():
+        await (await editor.begin()).prompt("go")
+        return editor.id
+
+    async def page(cursor=None):
+        listed = await editor.agent.list_sessions(cursor=cursor)
+        return [each.session_id for each in listed.sessions], listed.next_cursor
+
+    first, second, third = [await add() for _ in range(3)]
+    ids, cursor = await page()
+    fourth = await add()
+    assert ids == [third, second] and await page(cursor) == ([first], None)
+    assert (await page())[0] == [fourth, third]
+
+
 @pytest.mark.parametrize("choice", ["always", "refuse"])
 async def test_the_first_prompt_asks_for_trust(choice, connect, endpoint, project):
     (project / ".agentcli").mkdir()
