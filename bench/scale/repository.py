@@ -69,21 +69,50 @@ async def repository(front: Front, _size: int) -> Figures:
     require(file.read_text().count("# more") == 3, "A command's change is missing.")
     model.reply(DONE)
 
+    if (seconds := await _undo(front)) is not None:
+        figures["Undo the turn, ms"] = 1000 * seconds
+        require(file.read_text() == NEEDLE, "The turn was not undone.")
+    file.write_text(NEEDLE)  # for the next front end
     if isinstance(front, Chat):
-        await front.shows(DONE)
-        figures["Undo the turn, ms"] = 1000 * await _undo_in(front)
         figures["Complete the first `@` path, ms"] = 1000 * await front.type("@ledgrul", DEEP)
-    elif isinstance(front, Api):
-        figures["Undo the turn, ms"] = 1000 * await front.undo()
-    else:
-        file.write_text(NEEDLE)  # for the next front end
-    require(file.read_text() == NEEDLE, "The turn was not undone.")
     return figures
 
 
-async def _undo_in(chat: Chat) -> float:
-    """To its question, and from the yes to its end."""
-    return await chat.type("/undo\r", "Undo these") + await chat.type("y\r", "Put back")
+async def changes(front: Front, size: int) -> Figures:
+    """As a formatter makes them, while the person edits a tenth of the same files."""
+    model, files = front.model, sorted(front.on.project.rglob("unit_*"))
+    before = [file.read_text() for file in files]
+
+    def holding(text: str) -> int:
+        return sum(text in file.read_text() for file in files)
+
+    await front.launch()
+    spawn = call("spawn_agent", goal="Work.", isolation="worktree", wait=True)
+    await model.step(spawn, "Work.")
+    command = "find . -name 'unit_*' -exec sh -c 'for f; do echo theirs >> \"$f\"; done' - {} +"
+    await model.step(call("bash", command=command))
+    figures = {"End the run that made them, s": await model.step("Changed.", "status: completed")}
+    for file in files[::10]:
+        file.write_text(f"mine\n{file.read_text()}")
+    figures["Apply them, s"] = await model.step(call("apply_agent_changes"), "Applied")
+    require((holding("theirs"), holding("mine")) == (size, size // 10), "They were not merged.")
+    model.reply(DONE)
+    if (seconds := await _undo(front)) is not None:
+        figures["Undo them, s"] = seconds
+        require((holding("theirs"), holding("mine")) == (0, size // 10), "They were not undone.")
+    for file, text in zip(files, before, strict=True):  # for the next front end
+        file.write_text(text)
+    return figures
 
 
-JOBS = (Job(repository, "A repository of {} files", 5_000, committed_tree),)
+async def _undo(front: Front) -> float | None:
+    if isinstance(front, Chat):  # to its question, and from the yes to its end
+        await front.shows(DONE)
+        return await front.type("/undo\r", "Undo these") + await front.type("y\r", "Put back")
+    return await front.undo() if isinstance(front, Api) else None
+
+
+JOBS = (
+    Job(repository, "A repository of {} files", 5_000, committed_tree),
+    Job(changes, "Changes to {} files", 200, committed_tree),
+)
