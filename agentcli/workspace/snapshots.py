@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -134,15 +135,15 @@ class Snapshots:
 
     def _admit(self, paths: list[bytes], plain: bool, large_files: bool) -> list[bytes]:
         share = PLAIN_SHARE if plain else 1
-        kept, private, total = [], [], 0
+        kept, private, total, top = [], [], 0, os.fsencode(self.top) + b"/"
         for path in paths[: MAX_FILES // share + 1]:
-            file, size = self.top / os.fsdecode(path), 0
+            file, size = top + path, 0  # a Path for each would cost more than its lstat
             with suppress(OSError):  # it has been deleted
-                status = file.lstat()
+                status = os.lstat(file)
                 size = status.st_size
                 if not status.st_mode & 0o077:
                     private.append(path)
-                if not (file.is_symlink() or os.access(file, os.R_OK)):
+                if not (stat.S_ISLNK(status.st_mode) or os.access(file, os.R_OK)):
                     continue
             if size <= MAX_FILE_BYTES or large_files:
                 kept.append(path)

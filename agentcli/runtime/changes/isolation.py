@@ -48,20 +48,23 @@ async def _make(home: Run, worker: Run) -> None:
 
     start = home.parent.folder
 
-    def create() -> None:
+    def create() -> str:
         source.require_watched(start)
-        worktree.create(source, copy, source.take(large_files=True), settings.include)
+        worktree.create(source, copy, tree := source.take(large_files=True), settings.include)
         home.folder.mkdir(parents=True, exist_ok=True)
+        return tree
 
     try:
-        await off_loop(create)
+        base = await off_loop(create)
     except (GitError, OSError) as error:
         raise ToolError(f"Could not make a worktree: {error}") from None
     if settings.setup and (result := await OwnCommand(worker).execute(settings.setup)).failed:
         raise ToolError(f"worktree.setup failed in the worktree.\n{result.text[-1500:]}")
-    # What the set-up made is no part of the run's work.
-    record.base = record.work = await off_loop(lambda: copy.take(large_files=True))
-    record.given = await off_loop(lambda: (*worktree.side_work(copy), *copy.ignored()))
+    ignored: list[str] = []
+    if settings.setup or settings.include:  # what they added is no part of the run's work
+        base, ignored = await off_loop(lambda: (copy.take(large_files=True), copy.ignored()))
+    record.base = record.work = base
+    record.given = (*await off_loop(lambda: worktree.side_work(copy)), *ignored)
     record.originals = {}
     record.worktree = Worktree(str(copy.top))
     for member in home.sharing_folder():
