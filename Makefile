@@ -31,14 +31,13 @@ lint: setup
 	$(BIN)/mypy --strict agentcli
 	$(BIN)/lint-imports
 
-# Timings, then costs. ARGS=cost runs the costs alone; other ARGS choose among the timings.
-# ARGS names benchmarks. Three of them print tables of their own.
+# ARGS names benchmarks, three of which print tables of their own. JOBS chooses among scale's.
 TABLES := cost scale soak
 bench: setup
 ifneq ($(filter-out $(TABLES),$(or $(ARGS),all)),)
 	$(BIN)/python -m bench $(filter-out $(TABLES),$(ARGS))
 endif
-	$(foreach name,$(filter $(TABLES),$(or $(ARGS),$(TABLES))),$(BIN)/python -m bench.$(name) &&) true
+	$(foreach name,$(filter $(TABLES),$(or $(ARGS),$(TABLES))),$(BIN)/python -m bench.$(name) $(if $(filter scale,$(name)),$(JOBS)) &&) true
 
 setup: $(VENV)/.has-dev
 

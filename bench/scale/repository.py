@@ -18,6 +18,7 @@ LINES = {
 }
 NEEDLE = "def settle_invoice(total):\n    return total\n"
 DEEP = "a/b/c/d/e/f/g/h/i/j/k/l/ledger_rules.py"
+UNSEEN = "a/b/c/release_notes.txt"  # on no screen until it is completed
 
 
 async def committed_tree(on: Stage, size: int) -> None:
@@ -36,6 +37,7 @@ async def committed_tree(on: Stage, size: int) -> None:
     for name in (DEEP, *ignored):
         (on.project / name).parent.mkdir(parents=True, exist_ok=True)
         (on.project / name).write_text(NEEDLE)
+    (on.project / UNSEEN).touch()
     (on.project / ".gitignore").write_text("node_modules/\n/build\n*.log\n")
     # Into one pack, as in a clone.
     git = "git -c core.bigFileThreshold=1 -c user.name=bench -c user.email=bench@localhost"
@@ -74,7 +76,7 @@ async def repository(front: Front, _size: int) -> Figures:
         require(file.read_text() == NEEDLE, "The turn was not undone.")
     file.write_text(NEEDLE)  # for the next front end
     if isinstance(front, Chat):
-        figures["Complete the first `@` path, ms"] = 1000 * await front.type("@ledgrul", DEEP)
+        figures["Complete the first `@` path, ms"] = 1000 * await front.type("@relnot", UNSEEN)
     return figures
 
 
