@@ -1,7 +1,5 @@
 """The litellm engine. Only the worker process imports this, once it has set the environment."""
 
-from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 import aiohttp
@@ -10,33 +8,24 @@ import litellm
 import msgspec
 import openai
 
-from agentcli.models import sse
+from agentcli.models import sips, sse
 from agentcli.models.direct import CONNECT_SECONDS
 from agentcli.models.failures import retry_after
 from agentcli.models.model import Model
 from agentcli.models.providers import BY_NAME
 from agentcli.models.route import BROKEN, UNREACHABLE, UNUSABLE, Json, Receive, RouteError
-
-
-def _skip(*_: object, **__: object) -> None:
-    pass
-
+from agentcli.models.spared import spare
 
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
+litellm.disable_token_counter = True  # or its guess would pass for the provider's count
 # It takes a long run of zeros, say, for a model in a loop. The output limit bounds a real one.
 vars(litellm)["REPEATED_STREAMING_CHUNK_LIMIT"] = 10**9
 litellm.modify_params = True  # lets it bend a history to each provider's rules
-# With that it also counts the whole history's tokens on each call, to lower an output limit that we
-# have sized already. And it prices each stream before it has begun. Both only take time.
-vars(litellm.utils).update(dict.fromkeys(("clamp_max_tokens", "update_response_metadata"), _skip))
+spare()
+httpx.Response.aiter_bytes = sips.aiter_bytes  # type: ignore[method-assign,assignment]
 
 _PLAIN_CHUNKS = ("gemini", "openai", "deepseek")  # whose chunks the wrapper has nothing to add to
-_DELTA_TEXT = {
-    "text_delta": "text",
-    "thinking_delta": "thinking",
-    "input_json_delta": "partial_json",
-}
 
 
 async def stream(model: Model, key: str | None, body: Json, receive: Receive) -> None:
@@ -72,40 +61,23 @@ async def _relay(model: Model, wrapper: Any, receive: Receive) -> None:
     source = await wrapper.fetch_stream()
     receive([])
     if model.provider == "openai" and isinstance(source, openai.AsyncStream):
-        await sse.read_events(source.response.aiter_bytes(), receive)
+        await sse.read_events(source.response.aiter_bytes(), receive, sips=False)
     elif model.provider == "anthropic" and (response := getattr(source, "_response", None)):
 
         def translate(events: list[Json]) -> None:
             receive([])  # while Claude's thinking is hidden, pings are all that it sends
-            for event in _joined(events):  # one by one: an error event raises
-                receive([_as_json(source.chunk_parser(event))])
+            for event in events:  # one by one: an error event raises
+                if event.get("type") != "ping":
+                    receive([_as_json(source.chunk_parser(event))])
 
-        await sse.read_events(response.aiter_bytes(), translate)
+        await sse.read_events(response.aiter_bytes(), translate, sips=False)
     elif model.provider in _PLAIN_CHUNKS:
         async for chunk in source:
             if isinstance(chunk, litellm.ModelResponseStream):
                 receive([_as_json(chunk)])
     else:
         async for chunk in wrapper:
-            sent = _as_json(chunk)
-            if "usage" in sent and not any(getattr(c, "usage", None) for c in wrapper.chunks):
-                del sent["usage"]  # the wrapper's own guess, which would pass for a count
-            receive([sent])
-
-
-def _joined(events: list[Json]) -> Iterator[Json]:
-    """Anthropic's events, with each run of deltas as one, so that litellm translates fewer."""
-
-    def kind(event: Json) -> tuple[Any, Any]:
-        return event.get("index"), event.get("delta", {}).get("type")
-
-    for (_, delta_type), run in groupby(events, kind):
-        if field := _DELTA_TEXT.get(delta_type):
-            first, *rest = run
-            first["delta"][field] += "".join(event["delta"][field] for event in rest)
-            yield first
-        else:
-            yield from (event for event in run if event.get("type") != "ping")
+            receive([_as_json(chunk)])
 
 
 def _as_json(chunk: Any) -> Json:

@@ -20,6 +20,8 @@ async def read_events(
     receive: Receive,
     transport: Callable[[], asyncio.ReadTransport | None] = lambda: None,
     chunks: Callable[[list[bytearray]], list[Json]] | None = None,
+    *,
+    sips: bool = True,
 ) -> None:
     """Comments are not passed on, so a server that only keeps the line alive counts as silent."""
     pending, long_from = bytearray(), time.monotonic() + LONG_SECONDS
@@ -30,21 +32,21 @@ async def read_events(
             *lines, pending = pending.split(b"\n")
             if found := chunks(lines):
                 receive(found)
-                if time.monotonic() > long_from and found[-1] != DONE:
-                    await _let_pile_up(transport())
+                if sips and time.monotonic() > long_from and found[-1] != DONE:
+                    await let_pile_up(transport(), SIP_SECONDS)
         elif len(pending) > MAX_EVENT_BYTES:
             raise RouteError(UNUSABLE, "The server sent an event over 32 MB: check base_url.")
     if pending.endswith((b"}", b"]")):
         receive(chunks([pending]))
 
 
-async def _let_pile_up(transport: asyncio.ReadTransport | None) -> None:
+async def let_pile_up(transport: asyncio.ReadTransport | None, seconds: float) -> None:
     """Waking for each chunk is most of what a long reply costs, and the screen cannot show each."""
     paused = transport if transport and transport.is_reading() else None
     if paused:
         paused.pause_reading()
     try:
-        await asyncio.sleep(SIP_SECONDS)
+        await asyncio.sleep(seconds)
     finally:
         if paused and not paused.is_closing():
             paused.resume_reading()
