@@ -15,6 +15,7 @@ from agentcli.workspace.objects import ABSENT, FileChange, Objects
 MAX_FILE_BYTES = 50 * 2**20
 MAX_FILES, MAX_BYTES = 500_000, 4 * 2**30  # that one snapshot adds
 PLAIN_SHARE = 25  # a folder that is no repository, and may be a whole home, gets a 25th of those
+PACK_FILES = 10_000  # git compares each file that it packs with all before it in that pack
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv")
 
 _CONFIG = """\
@@ -73,8 +74,10 @@ class Snapshots:
                 packed = ("-c", "core.bigFileThreshold=1") if len(paths) > 500 else ()
                 for option, names in (("--force-remove", gone), ("--replace", paths)):
                     update = (*packed, "update-index", "--add", "--remove", option, "-z", "--stdin")
-                    if names:
-                        self._git(*update, stdin=b"\0".join([*names, b""]))
+                    for start in range(0, len(names), PACK_FILES):
+                        self._git(
+                            *update, stdin=b"\0".join([*names[start : start + PACK_FILES], b""])
+                        )
                 self._settle(self._git("write-tree").decode().strip())
             return (self.state / "tree").read_text()
 

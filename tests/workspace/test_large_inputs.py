@@ -4,6 +4,7 @@ import pytest
 
 from agentcli.workspace.folder import replace_file
 from agentcli.workspace.objects import FILE, Objects
+from agentcli.workspace.snapshots import Snapshots
 
 LARGE = random.Random(0).randbytes(2 * 2**20 + 7)
 
@@ -24,3 +25,16 @@ def test_git_reads_back_a_kept_version(tmp_path, content):
     objects = Objects(tmp_path / "objects")
     version = objects.keep(FILE, content)
     assert objects.contents([version]) == {version: content}
+
+
+def test_a_snapshot_of_several_packs_holds_every_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("agentcli.workspace.snapshots.PACK_FILES", 2)
+    (top := tmp_path / "top").mkdir()
+    snapshots = Snapshots(top, tmp_path / "state", Objects(tmp_path / "objects"))
+    empty = snapshots.take()
+    for name in "abcde":
+        (top / name).write_text(name)
+    assert [change.name for change in snapshots.changes(empty, snapshots.take())] == [*"abcde"]
+    for name in "abcde":
+        (top / name).unlink()
+    assert snapshots.take() == empty
