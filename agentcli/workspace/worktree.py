@@ -6,12 +6,15 @@ A linked `git worktree` would share the person's branches and stash, which a run
 import os
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from agentcli.workspace.git import git
 from agentcli.workspace.snapshots import Snapshots, copy_excludes
 
 _REDIRECT = Path(__file__).with_name("redirect")
+_deleter = ThreadPoolExecutor(1, "deleter")  # Python waits for its work before it exits
 _SHARED = r"^(core\.(autocrlf|eol|filemode)|user\.(name|email))$"
 
 
@@ -48,8 +51,21 @@ def side_work(copy: Snapshots) -> list[str]:
 
 
 def remove(copy: Snapshots) -> None:
+    for folder in (copy.top.parent, copy.state, _aside(copy)):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def retire(copy: Snapshots) -> None:
+    """Like `remove`, but deleting a large copy takes seconds, which nobody need wait for."""
+    with suppress(OSError):
+        copy.top.parent.rename(_aside(copy))
     for folder in (copy.top.parent, copy.state):
         shutil.rmtree(folder, ignore_errors=True)
+    _deleter.submit(shutil.rmtree, _aside(copy), ignore_errors=True)
+
+
+def _aside(copy: Snapshots) -> Path:
+    return Path(f"{copy.top.parent}.old")
 
 
 def environment(original: Path, copy: Path) -> dict[str, str]:

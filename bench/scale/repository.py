@@ -67,7 +67,7 @@ async def repository(front: Front, _size: int) -> Figures:
     await model.step(append, thinking=0)
     figures["End the run in it, s"] = await model.step("Added a line.", "status: completed")
     require(file.read_text().count("# more") == 2, "The worktree is not apart from the project.")
-    figures["Apply and remove it, s"] = await model.step(call("apply_agent_changes"), "Applied")
+    figures["Apply its change, s"] = await model.step(call("apply_agent_changes"), "Applied")
     require(file.read_text().count("# more") == 3, "A command's change is missing.")
     model.reply(DONE)
 

@@ -11,6 +11,7 @@ import pytest
 from agentcli.errors import AgentError
 from agentcli.events import Answer
 from tests.endpoint import Reply, call
+from tests.terminal import AGENTCLI
 
 LINES = "".join(f"line {n}\n" for n in range(1, 81))
 
@@ -85,6 +86,18 @@ async def test_a_worktree_starts_from_now_and_leaves_the_repository_alone(
     assert own_files(repo) == before
     await resumed.work.undo("a1")
     assert (repo / "new.txt").read_text() == "untracked" and not (repo / "made.txt").exists()
+
+
+async def test_nothing_of_an_applied_copy_outlasts_the_process(open_session, endpoint, repo):
+    endpoint.script("go", isolated("job"), "ok")
+    endpoint.script("job", edit(1, "one"), "R")
+    session = await open_session()
+    await session.ask("go")
+    copies = Path(session.run("a1").worktree.path).parents[1]
+    await session.close()
+    assert any(copies.iterdir())
+    subprocess.run([*AGENTCLI, "sessions", "apply", session.id], cwd=repo, check=True)
+    assert (repo / "a.txt").read_text().startswith("one\n") and not any(copies.iterdir())
 
 
 async def test_eight_agents_apply_cleanly_or_report_their_conflict(open_session, endpoint, repo):

@@ -99,4 +99,4 @@ async def close(run: Run, state: WorkState) -> None:
         run.publish()
         await run.tree.journal.commit()
         if not (state is WorkState.APPLIED and run.record.worktree.refs):
-            await off_loop(lambda: worktree.remove(run.recorder.snapshots))
+            await off_loop(lambda: worktree.retire(run.recorder.snapshots))
