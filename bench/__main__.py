@@ -11,6 +11,7 @@ from bench import launch, screen, search, step
 BENCHMARKS = {
     "launch": launch.measure,
     "step": step.measure,
+    "history": step.measure_late,
     "screen": screen.measure,
     "search": search.measure,
 }
