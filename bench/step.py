@@ -43,7 +43,9 @@ async def _steps(way: str, count: int) -> list[float]:
             (place.project / name).write_text(f"print('inside {name}')\n" * LINES)
         arrivals, _ = await place.run(*(call("read_file", path=n) for n in names), "Done.")
         served = place.endpoint
-    last = json.dumps(served.requests[-1].body if isinstance(served, Endpoint) else served.bodies[-1])
+    last = json.dumps(
+        served.requests[-1].body if isinstance(served, Endpoint) else served.bodies[-1]
+    )
     if not all(f"inside {name}" in last for name in names):
         raise SystemExit(f"A read failed, so its time means nothing: {last[-500:]}")
     return [(end - start) * 1000 for start, end in pairwise(arrivals)]

@@ -35,6 +35,7 @@ async def stream(model: Model, key: str | None, body: Json, receive: Receive) ->
     if model.provider == "openai" and (not model.base_url or "/responses/" in model.id):
         options["store"] = False  # or the Responses API would keep every conversation
     wrapper: Any = None
+    closed = False
     try:
         wrapper = await litellm.acompletion(
             model=model.id,
@@ -46,38 +47,40 @@ async def stream(model: Model, key: str | None, body: Json, receive: Receive) ->
             drop_params="tool_choice" in options,  # some providers have no way to forbid calls
             **options,
         )
-        await _relay(model, wrapper, receive)
+        closed = await _relay(model, wrapper, receive)
     except RouteError:
         raise
     except Exception as error:
         raise _translated(model, error, streaming=wrapper is not None) from None
     finally:
-        if wrapper is not None:
+        if wrapper is not None and not closed:
             await wrapper.aclose()
 
 
-async def _relay(model: Model, wrapper: Any, receive: Receive) -> None:
-    """litellm's stream wrapper costs half a millisecond a chunk, so go beneath it where we can."""
+async def _relay(model: Model, wrapper: Any, receive: Receive) -> bool:
+    """litellm's stream wrapper costs half a millisecond a chunk, so go beneath it where we can.
+
+    True if we read the response to its end ourselves, which closes it.
+    """
     source = await wrapper.fetch_stream()
     receive([])
+
+    def translate(events: list[Json]) -> None:
+        receive([])  # while Claude's thinking is hidden, pings are all that it sends
+        for event in events:  # one by one: an error event raises
+            if event.get("type") != "ping":
+                receive([_as_json(source.chunk_parser(event))])
+
     if model.provider == "openai" and isinstance(source, openai.AsyncStream):
         await sse.read_events(source.response.aiter_bytes(), receive, sips=False)
-    elif model.provider == "anthropic" and (response := getattr(source, "_response", None)):
-
-        def translate(events: list[Json]) -> None:
-            receive([])  # while Claude's thinking is hidden, pings are all that it sends
-            for event in events:  # one by one: an error event raises
-                if event.get("type") != "ping":
-                    receive([_as_json(source.chunk_parser(event))])
-
+        return True
+    if model.provider == "anthropic" and (response := getattr(source, "_response", None)):
         await sse.read_events(response.aiter_bytes(), translate, sips=False)
-    elif model.provider in _PLAIN_CHUNKS:
-        async for chunk in source:
-            if isinstance(chunk, litellm.ModelResponseStream):
-                receive([_as_json(chunk)])
-    else:
-        async for chunk in wrapper:
+        return True
+    async for chunk in source if model.provider in _PLAIN_CHUNKS else wrapper:
+        if isinstance(chunk, litellm.ModelResponseStream):
             receive([_as_json(chunk)])
+    return False
 
 
 def _as_json(chunk: Any) -> Json:

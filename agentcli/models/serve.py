@@ -17,7 +17,7 @@ from agentcli.models.route import UNUSABLE, Json, Receive, RouteError
 
 Stream = Callable[[Model, str | None, Json, Receive], Awaitable[None]]
 
-_MERGE_SECONDS = 0.02  # chunks that come within this time cross to agentcli together
+_MERGE_SECONDS = 0.02  # at least, between one batch of a reply's chunks and the next
 
 # Read as the libraries are imported. Without these, litellm loads any .env and fetches its
 # tables, and the hub's client reports on its use.
@@ -56,6 +56,7 @@ def main(descriptor: str, engine: str, name: str = "") -> None:
         send(channel.Unusable(f"The {engine} worker cannot start ({error!r}): reinstall agentcli."))
     else:
         gc.freeze()
+        gc.set_threshold(20_000)  # a history makes thousands of objects that die with the call
         gc.enable()
         send(channel.Ready())
         asyncio.run(_serve(link, stream))
@@ -95,19 +96,21 @@ async def _answer(
 ) -> None:
     held: list[Json] = []
     timer: asyncio.TimerHandle | None = None
+    loop = asyncio.get_running_loop()
+    flushed = loop.time()
 
     def flush() -> None:
-        nonlocal timer
+        nonlocal timer, flushed
         if timer:
             timer.cancel()
-            timer = None
+            timer, flushed = None, loop.time()
             send(channel.Chunks(call.id, held))
             held.clear()
 
     def receive(chunks: list[Json]) -> None:
         nonlocal timer
         held.extend(chunks)
-        timer = timer or asyncio.get_running_loop().call_later(_MERGE_SECONDS, flush)
+        timer = timer or loop.call_at(flushed + _MERGE_SECONDS, flush)
 
     ended = channel.Ended(call.id)
     try:
