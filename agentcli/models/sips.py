@@ -63,6 +63,8 @@ def _transport(response: Any) -> asyncio.ReadTransport | None:
 def joined(data: bytes) -> bytes:
     """Join neighbours that differ only in their text. Every other byte stays as it came."""
     *blocks, rest = data.split(b"\n\n")
+    if len(blocks) < 2:
+        return data
     written = []
     for _, run in groupby(map(_Delta, blocks), lambda delta: delta.shape):
         first, *others = run
