@@ -18,6 +18,7 @@ from agentcli.models.client import Models
 from agentcli.models.model import Model, Request, ToolSpec
 from agentcli.models.providers import PROVIDERS
 from agentcli.models.retries import Patience
+from agentcli.models.served import about_window
 from agentcli.text import money, one_line
 
 MAX_SECONDS = 90  # for one model; a local server may have to load it first
@@ -94,6 +95,12 @@ async def _check(models: Models, model: Model, offline: bool) -> list[Finding]:
         return [*findings, warning("endpoint", text)]
     try:
         async with asyncio.timeout(MAX_SECONDS):
+            await models.measure([model.name], _Caller().waiting)
+            model = models.resolve(model.name)
+            if models.told_window(model.name):
+                text = about_window(model)
+                size = f"Its server gives it {model.context_tokens:,} tokens."
+                findings.append(warning("window", text) if text else fine("window", size))
             async for finding in _round_trip(models, model):
                 findings.append(finding)
     except (AgentError, TimeoutError) as error:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 
 from msgspec.structs import replace
@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from agentcli.config.schema import Config, ModelConfig
 from agentcli.errors import ContextOverflowError, ModelError, NoModelError, UsageError
 from agentcli.events import Announced
-from agentcli.models import keys, quirks
+from agentcli.models import keys, quirks, served
 from agentcli.models.attempt import attempt
 from agentcli.models.direct import Direct
 from agentcli.models.failures import Cause, cause_of, explain
-from agentcli.models.model import Caller, Model, Reply, Request
-from agentcli.models.ollama import Ollama, about_window
+from agentcli.models.model import Caller, Model, Reply, Request, Served
+from agentcli.models.ollama import Ollama
 from agentcli.models.providers import BY_NAME
 from agentcli.models.resolve import resolve
 from agentcli.models.retries import Candidate, Endpoint, Patience, Retries
@@ -39,9 +39,10 @@ class Models:
         self._main = config.model or ("main" if "main" in config.models else None)
         self._resolved: dict[str, Model] = {}
         self._efforts: dict[str, str | None] = {}
-        self._windows: dict[str, int] = {}  # as servers gave them
+        self._served: dict[str, Served] = {}
         self._measured: set[str] = set()
-        self._quirks: dict[str, quirks.Quirk] = {}
+        self._measuring: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._quirks = defaultdict[str, quirks.Quirk](lambda: quirks.Quirk(0))  # learnt
         self._taken: dict[Model, Model] = {}  # each at the effort that its provider takes
         self._slots: dict[str, asyncio.Semaphore] = {}
         self._routes: dict[str, Route] = {}
@@ -95,22 +96,19 @@ class Models:
                 self._route(model).warm()
 
     async def measure(
-        self, name: str, waiting: Callable[[str], AbstractAsyncContextManager[None]]
+        self, names: Sequence[str], waiting: Callable[[str], AbstractAsyncContextManager[None]]
     ) -> None:
-        """Learn the window from the server, where it is the server that decides."""
-        model = self.resolve(name)
-        if model.name in self._measured or not isinstance(route := self._route(model), Ollama):
-            return
-        with suppress(RouteError):  # a key that is amiss is reported by the call
+        """Learn what the servers of a model and its fallbacks decide. Only the first is loaded."""
+        for name in names:
+            if not (model := self.resolve(name)).on_ollama:
+                await self._ask_server(model)
+        if (model := self.resolve(names[0])).on_ollama and model.name not in self._measured:
             async with waiting(f"loading {model.name}"):
-                window = await route.window(model, self._key(model))
-            if window:
-                self._measured.add(model.name)
-            if window and window != self._windows.get(model.name):
-                self._windows[model.name] = window
-                del self._resolved[model.name]
-                if text := about_window(self._named(model.name)):
-                    self._announce(Announced(text))
+                await self._ask_server(model)
+
+    def told_window(self, name: str) -> bool:
+        """Whether its window is what its server said, and no guess."""
+        return bool(self._served.get(name, Served()).window)
 
     async def complete(self, request: Request, caller: Caller) -> Reply:
         candidates = [Candidate(m, self._endpoints[m.endpoint]) for m in request.models]
@@ -122,7 +120,7 @@ class Models:
                 why = "rate limit" if candidate.endpoint.cool_at > candidate.retry_at else "retry"
                 async with caller.waiting(f"{why}: {model.name} in {wait:.0f}s"):
                     await asyncio.sleep(wait)
-            sent = self._quirks.setdefault(model.name, quirks.known(model)) | stale
+            sent = quirks.known(model) | self._quirks[model.name] | stale
             taken = self._taken.get(model, model)
             try:
                 if reply := await self._try(candidate, taken, sent, request, caller):
@@ -132,13 +130,14 @@ class Models:
             except RouteError as error:
                 error.detail = self.redact(error.detail)
                 log.info("%s failed with %s: %.2000s", model.name, error.status, error.detail)
+                if error.status != 429:  # its server may have been started anew
+                    self._measured.discard(model.name)
                 if learnt := quirks.shown_by(error) & ~sent:
                     stale |= learnt & quirks.Quirk.STALE_SIGNATURES
                     self._quirks[model.name] |= learnt & ~stale
                 elif other := quirks.with_other_effort(taken, error):
                     self._use_effort(model, other)
                 elif cause_of(error) is Cause.TOO_LONG:
-                    self._measured.discard(model.name)  # it may have been started with less
                     raise ContextOverflowError(explain(model, error)) from None
                 else:
                     retries.failed(candidate, error)
@@ -158,6 +157,25 @@ class Models:
         routes, self._routes = self._routes, {}
         await asyncio.gather(*(route.close() for route in routes.values()))
 
+    async def _ask_server(self, model: Model) -> None:
+        name = model.name
+        if name in self._measured or model.route != "direct" or model.provider == "openrouter":
+            return
+        async with self._measuring[name]:
+            if name in self._measured or not isinstance(route := self._route(model), Direct):
+                return
+            try:
+                said = await served.ask(route, model, self._key(model))
+            except RouteError:  # a key that is amiss is reported by the call
+                return
+            if not said.ask_again:
+                self._measured.add(name)
+            if (said.window or said.ollama) and said != self._served.get(name):
+                self._served[name] = said
+                self._resolved.pop(name, None)
+                if said.window and (text := served.about_window(self._named(name))):
+                    self._announce(Announced(text))
+
     def _named(self, name: str) -> Model:
         if name not in self._resolved:
             config = self._config
@@ -165,7 +183,7 @@ class Models:
                 given = config.models.get(name) or ModelConfig(name)
                 given = replace(given, reasoning_effort=self._efforts[name])
                 config = replace(config, models={name: given})
-            self._resolved[name] = model = resolve(name, config, self._windows.get(name))
+            self._resolved[name] = model = resolve(name, config, self._served.get(name))
             if model.key_variable:
                 self._key_variables.add(model.key_variable)
                 self._secrets = None

@@ -39,10 +39,13 @@ class Direct:
             await asyncio.shield(self._import)
 
     async def stream(self, model: Model, key: str | None, body: Json, receive: Receive) -> None:
-        url, mark, query = str(model.base_url).partition("?")
-        url = f"{url.rstrip('/')}/chat/completions{mark}{query}"
+        url = model.url("chat/completions")
         async with self.answer(model, key, url, {"model": model.served_name} | body) as response:
             await _read(response, receive)
+
+    async def fetch(self, model: Model, key: str | None, url: str) -> Json:
+        async with self.answer(model, key, url, None) as response:
+            return sse.parse(await _start_of(response, sse.MAX_EVENT_BYTES))
 
     @asynccontextmanager
     async def answer(

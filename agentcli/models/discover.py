@@ -29,12 +29,9 @@ class LocalServer(Struct, frozen=True):
     base_url: str
     models: list[str]  # those that can chat, the likeliest choice first
     provider: str = "lm_studio"
-    windows: dict[str, int] = {}  # of the models that are loaded now; Ollama is asked later
 
     def settings(self, model: str) -> Json:
         entry: Json = {"id": f"{self.provider}/{model}", "base_url": self.base_url}
-        if model in self.windows:
-            entry["context_tokens"] = self.windows[model]
         return {"model": entry["id"], "models": {entry["id"]: entry}}
 
 
@@ -70,9 +67,7 @@ async def _lm_studio() -> LocalServer:
     )
     names = [name for name in served if described.get(name, {}).get("type") != "embeddings"]
     loaded = {name: about for name, about in described.items() if about.get("state") == "loaded"}
-    sizes = {name: about.get("loaded_context_length") for name, about in loaded.items()}
-    windows = {name: size for name, size in sizes.items() if isinstance(size, int) and size > 0}
-    return LocalServer("LM Studio", url, _for_chat(names, loaded), "lm_studio", windows)
+    return LocalServer("LM Studio", url, _for_chat(names, loaded), "lm_studio")
 
 
 def _for_chat(names: list[str], loaded: dict[str, Json]) -> list[str]:

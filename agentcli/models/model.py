@@ -46,6 +46,15 @@ class Price(Struct, frozen=True):
         return next((tier for past, tier in reversed(self.tiers) if input_tokens > past), self)
 
 
+class Served(Struct, frozen=True):
+    """What a model's server has said of it."""
+
+    window: int | None = None
+    drops_tools: bool = False  # its chat template has no place for them
+    ollama: bool = False  # whatever the model's id calls it
+    ask_again: bool = False
+
+
 class Model(Struct, frozen=True, kw_only=True):
     name: str  # as the user wrote it; the ledger and the screen use this
     id: str
@@ -85,6 +94,13 @@ class Model(Struct, frozen=True, kw_only=True):
     def endpoint(self) -> str:
         """Where calls go, without any credentials that the URL holds."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2] if self.base_url else self.provider
+
+    def url(self, path: str) -> str:
+        """`path` under the base URL, whose query stays. `../` leaves a closing `/v1`."""
+        base, _, query = str(self.base_url).partition("?")
+        base = base.rstrip("/").removesuffix("/v1" if path.startswith("../") else "")
+        url = f"{base}/{path.removeprefix('../')}"
+        return f"{url}{'&' if '?' in path else '?'}{query}" if query else url
 
     @property
     def issuer(self) -> str:

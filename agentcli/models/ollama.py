@@ -1,16 +1,11 @@
 """Ollama's own API. Its OpenAI one drops what does not fit the window, and does not say so."""
 
-import asyncio
-from contextlib import suppress
-
 import msgspec
 
 from agentcli.models import sse
 from agentcli.models.direct import Direct
 from agentcli.models.model import Model
 from agentcli.models.route import BROKEN, Json, Receive, RouteError
-
-_LOAD_SECONDS = 300  # Ollama's own limit
 
 
 class Ollama(Direct):
@@ -22,40 +17,17 @@ class Ollama(Direct):
             request["tools"] = body["tools"]
         if effort := model.reasoning_effort:
             request["think"] = effort != "none" and effort
-        async with self.answer(model, key, _url(model, "chat"), request) as response:
+        async with self.answer(model, key, model.url("../api/chat"), request) as response:
             receive([])
             await sse.read_events(response.content.iter_any(), receive, chunks=_chunks)
 
-    async def window(self, model: Model, key: str | None) -> int | None:
-        """Ollama settles it only as it loads a model. A failure is left for the call to report."""
+    async def window(self, model: Model, key: str | None) -> object:
+        """Ollama settles it only as it loads a model."""
         names = {name.lower() for name in (model.served_name, f"{model.served_name}:latest")}
-        with suppress(RouteError, TimeoutError, LookupError, TypeError, AttributeError):
-            async with asyncio.timeout(_LOAD_SECONDS):
-                async with self.answer(model, key, _url(model, "chat"), _opening(model)) as loaded:
-                    await loaded.read()
-                async with self.answer(model, key, _url(model, "ps"), None) as listed:
-                    running = sse.parse(await listed.read())["models"]
-            size = [about["context_length"] for about in running if about["name"].lower() in names]
-            return size[0] if size[0] > 0 else None
-        return None
-
-
-def about_window(model: Model) -> str:
-    """What a person should know of the window that Ollama gave, if anything."""
-    gives = f"Ollama gives {model.served_name} a window of {model.context_tokens:,} tokens"
-    if model.asked_window:
-        short = model.context_tokens < model.asked_window
-        return f"{gives}, not the {model.asked_window:,} of context_tokens." if short else ""
-    if not model.small_window:
-        return ""
-    return (
-        f"{gives}, so it has a short prompt, few tools and no way to delegate. For all of them, "
-        "start Ollama with OLLAMA_CONTEXT_LENGTH=32768, or set the model's context_tokens."
-    )
-
-
-def _url(model: Model, path: str) -> str:
-    return f"{str(model.base_url).removesuffix('/v1')}/api/{path}"
+        async with self.answer(model, key, model.url("../api/chat"), _opening(model)) as loaded:
+            await loaded.read()
+        running = (await self.fetch(model, key, model.url("../api/ps")))["models"]
+        return next((m["context_length"] for m in running if m["name"].lower() in names), None)
 
 
 def _opening(model: Model) -> Json:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from agentcli.config.schema import Config, ModelConfig, PriceConfig
 from agentcli.errors import UsageError
 from agentcli.models import embedded, table
-from agentcli.models.model import Model, Price
+from agentcli.models.model import Model, Price, Served
 from agentcli.models.providers import BY_NAME, compatible_url
 
 USUAL_OUTPUT = 16_000
@@ -20,19 +20,24 @@ _FREE = Price(0, 0, 0, 0)
 _OWN_MACHINE = {"local", "ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm"}
 
 
-def resolve(name: str, config: Config, served_window: int | None = None) -> Model:
+def resolve(name: str, config: Config, served: Served | None = None) -> Model:
+    served = served or Served()
     given = config.models.get(name) or ModelConfig(name)
     model_id = _full_id(given, config)
     provider = model_id.partition("/")[0]
     route, base_url = _route(name, provider, given)
-    if (provider, route) == ("openai", "direct") and urlsplit(base_url).port == _OLLAMA_PORT:
-        provider, model_id = "ollama", "ollama" + model_id.removeprefix("openai")
+    usual_port = (provider, route) == ("openai", "direct") and urlsplit(
+        base_url
+    ).port == _OLLAMA_PORT
+    if served.ollama or usual_port:
+        provider, model_id = "ollama", f"ollama/{model_id.partition('/')[2]}"
     own = provider in _OWN_MACHINE and not model_id.endswith((":cloud", "-cloud"))
     described = route == "direct" and given.price and given.context_tokens
     entry = {} if own or described else table.look_up(model_id)
 
     window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
-    window = served_window or window
+    if served.window:
+        window = min(served.window, given.context_tokens or served.window)
     ceiling = min(entry.get("max_output_tokens") or USUAL_OUTPUT, window // 2)
     usual = USUAL_OUTPUT + _THINKING.get(given.reasoning_effort or "", 0)
     output = given.max_output_tokens or max(min(usual, ceiling, window // 4), 1)
@@ -56,7 +61,7 @@ def resolve(name: str, config: Config, served_window: int | None = None) -> Mode
         key_required=bool(given.api_key_env) or _needs_key(provider, given),
         headers=tuple(given.headers.items()),
         asked_window=given.context_tokens,
-        text_calls=given.tool_calls == "text" or route == "local",
+        text_calls=given.tool_calls == "text" or route == "local" or served.drops_tools,
         max_concurrent=1 if route == "local" else given.max_concurrent or at_once,
         reasoning_effort=given.reasoning_effort,
     )

@@ -19,7 +19,7 @@ async def next_reply(run: Run, room: Room, *, roomy: bool) -> Reply:
     """`roomy` asks for a higher output limit."""
     await take_turn(run)
     await _catch_up(run)
-    await run.tree.models.measure(run.plan.models[0], run.pace.waiting)
+    await run.tree.models.measure(run.plan.models, run.pace.waiting)
     await room.make()
     return await _ask(run, roomy=roomy)
 

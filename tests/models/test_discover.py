@@ -64,7 +64,7 @@ async def test_lm_studio(pages):
     loaded = {"id": "qwen/qwen3-8b", "state": "loaded", "loaded_context_length": 8192}
     pages["/api/v0/models"] = {"data": [{"id": "e5", "type": "embeddings"}, loaded]}
     model = model_of(await discover.find_model())
-    assert (model.served_name, model.context_tokens) == ("qwen/qwen3-8b", 8192)
+    assert (model.served_name, model.asked_window) == ("qwen/qwen3-8b", None)
 
 
 async def test_a_saved_key_is_private_and_yields_to_the_variable(home, monkeypatch):

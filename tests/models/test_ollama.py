@@ -21,6 +21,10 @@ class Ollama:
             running = [{"name": "other", "context_length": 1}]
             running += [{"name": "smol:latest", "context_length": self.loaded}] * bool(self.loaded)
             return web.json_response({"models": running})
+        if http.path == "/v1/models":
+            return web.json_response({"data": [{"id": "smol:latest", "owned_by": "library"}]})
+        if http.path == "/api/version":
+            return web.json_response({"version": "0.24.0"})
         assert http.path == "/api/chat"
         body = await http.json()
         if body["model"] != "smol":
@@ -71,7 +75,7 @@ async def test_the_first_request_suits_the_real_window(
 async def test_a_window_smaller_than_expected_is_told_once(ollama, bench_for, asked, given, told):
     bench = bench_for(m=ollama.model | {"context_tokens": asked})
     for _ in range(2):
-        await bench.models.measure("m", bench.caller.waiting)
+        await bench.models.measure(["m"], bench.caller.waiting)
     bench.models.set_effort("m", "low")
     assert bench.models.resolve("m").context_tokens == given
     assert [told in said.text for said in bench.announced] == [True] * bool(told)
@@ -96,7 +100,7 @@ async def test_after_a_refusal_the_window_is_asked_for_and_not_guessed(
 
 async def test_a_model_that_is_not_there_is_reported_by_the_call(ollama, bench_for):
     bench = bench_for(m=ollama.model | {"id": "ollama/smal"})
-    await bench.models.measure("m", bench.caller.waiting)
+    await bench.models.measure(["m"], bench.caller.waiting)
     with pytest.raises(ModelError, match="does not serve 'smal'"):
         await bench.ask("Hello")
 
@@ -121,3 +125,12 @@ async def test_calls_thoughts_and_images_go_both_ways(ollama, bench_for):
 def test_ollama_is_known_by_its_port_under_another_name(bench_for):
     bench = bench_for(m={"id": "openai/qwen3", "base_url": "http://localhost:11434/v1"})
     assert bench.models.resolve("m").on_ollama
+
+
+async def test_ollama_is_known_by_its_answers_on_any_port(ollama, open_session, configure):
+    entry = {"id": "openai/smol", "base_url": ollama.model["base_url"] + "/v1"}
+    configure(model="o", models={"o": entry | {"context_tokens": None}})
+    session = await open_session()
+    await session.ask("Hello")
+    (sent,) = ollama.requests
+    assert sent["truncate"] is False and (await session.context()).window == 4096

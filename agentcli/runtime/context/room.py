@@ -55,9 +55,9 @@ class Overflow:
             self.output = max(output // 3, model.min_output_tokens)
             return
         self.output = None
-        guessed = (
-            not model.on_ollama
-        )  # which says what its window is: there, the estimate was wrong
+        guessed = not run.tree.models.told_window(
+            model.name
+        )  # or it is our estimate that was wrong
         if guessed and used > 2 * prompt.briefing(run).bytes // BYTES_PER_TOKEN and not images:
             run.tree.windows[model.name] = min(run.window, used)
         self._refusals += 1
