@@ -67,3 +67,4 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output_tokens: int = 0  # all of them, reasoning included
     reasoning_tokens: int = 0
     estimated: bool = False  # the provider sent no count
+    charged_usd: float | None = None  # where the provider says. The ledger keeps only the cost.

@@ -235,7 +235,17 @@ def _usage(sent: Json, earlier: Usage) -> Usage:
         "output_tokens": max(count(sent, "completion_tokens"), rest),
         "reasoning_tokens": count(outward, "reasoning_tokens"),
     }
-    return replace(earlier, **{kind: tokens for kind, tokens in counts.items() if tokens})
+    usage = replace(earlier, **{kind: tokens for kind, tokens in counts.items() if tokens})
+    return replace(usage, charged_usd=_charged(sent)) if "cost" in sent else usage
+
+
+def _charged(sent: Json) -> float | None:
+    """OpenRouter's figure. With a provider key of the user's own, that is only its fee."""
+    amounts = [sent["cost"]]
+    if sent.get("is_byok"):
+        amounts.append((sent.get("cost_details") or {}).get("upstream_inference_cost"))
+    sound = all(isinstance(amount, int | float) and 0 <= amount < 1e6 for amount in amounts)
+    return float(sum(amounts)) if sound else None
 
 
 def _tokens(size: int) -> int:

@@ -159,7 +159,7 @@ class Models:
 
     async def _ask_server(self, model: Model) -> None:
         name = model.name
-        if name in self._measured or model.route != "direct" or model.provider == "openrouter":
+        if name in self._measured or model.route != "direct":
             return
         async with self._measuring[name]:
             if name in self._measured or not isinstance(route := self._route(model), Direct):
@@ -170,7 +170,7 @@ class Models:
                 return
             if not said.ask_again:
                 self._measured.add(name)
-            if (said.window or said.ollama) and said != self._served.get(name):
+            if (said.window or said.ollama or said.entry) and said != self._served.get(name):
                 self._served[name] = said
                 self._resolved.pop(name, None)
                 if said.window and (text := served.about_window(self._named(name))):

@@ -22,8 +22,11 @@ class Price(Struct, frozen=True):
     cache_write: float
     tiers: "tuple[tuple[int, Price], ...]" = ()  # past so many input tokens, in rising order
     reasoning: float | None = None  # where it differs from other output
+    at_most: bool = False  # the rates only bound a call, and its reply says what was charged
 
     def cost(self, usage: Usage) -> float:
+        if self.at_most and usage.charged_usd is not None and not usage.estimated:
+            return usage.charged_usd
         rates = self._at(usage.input_tokens)
         plain = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
         thought = min(usage.reasoning_tokens, usage.output_tokens) if rates.reasoning else 0
@@ -52,6 +55,7 @@ class Served(Struct, frozen=True):
     window: int | None = None
     drops_tools: bool = False  # its chat template has no place for them
     ollama: bool = False  # whatever the model's id calls it
+    entry: dict[str, Any] = {}  # in place of the one in litellm's table
     ask_again: bool = False
 
 

@@ -5,6 +5,8 @@ import re
 from typing import Literal
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from agentcli.config.schema import Config, ModelConfig, PriceConfig
 from agentcli.errors import UsageError
 from agentcli.models import embedded, table
@@ -33,7 +35,7 @@ def resolve(name: str, config: Config, served: Served | None = None) -> Model:
         provider, model_id = "ollama", f"ollama/{model_id.partition('/')[2]}"
     own = provider in _OWN_MACHINE and not model_id.endswith((":cloud", "-cloud"))
     described = route == "direct" and given.price and given.context_tokens
-    entry = {} if own or described else table.look_up(model_id)
+    entry = served.entry or ({} if own or described else table.look_up(model_id))
 
     window = given.context_tokens or entry.get("max_input_tokens") or _assumed_window(provider)
     if served.window:
@@ -53,7 +55,8 @@ def resolve(name: str, config: Config, served: Served | None = None) -> Model:
         max_output_tokens=output,
         output_ceiling=given.max_output_tokens or max(ceiling, output),
         min_output_tokens=min(output, _least_output(given, entry)),
-        price=_price(given.price, model_id) or (_FREE if own else table.price_of(entry)),
+        price=_price(given.price, model_id)
+        or (_FREE if own else _listed_price(provider, entry, served)),
         sees_images=bool(vision),
         provider=provider,
         base_url=base_url,
@@ -157,6 +160,11 @@ def _least_output(given: ModelConfig, entry: table.Entry) -> int:
         # Anthropic refuses a limit below the thinking budget, which is 4,096 for `high`.
         return _THINKING.get(given.reasoning_effort or "", 4096) + 1024
     return 2048 if entry.get("supports_reasoning") else 256
+
+
+def _listed_price(provider: str, entry: table.Entry, served: Served) -> Price | None:
+    price = table.price_of(entry, zero_is_free=bool(served.entry))
+    return replace(price, at_most=True) if price and provider == "openrouter" else price
 
 
 def _price(given: PriceConfig | None, model_id: str) -> Price | None:

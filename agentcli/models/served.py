@@ -6,8 +6,9 @@ Left to guess, we would overfill a small window, which Ollama and LM Studio cut 
 import asyncio
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
+from agentcli.models import openrouter
 from agentcli.models.direct import Direct
 from agentcli.models.model import Model, Served
 from agentcli.models.ollama import Ollama
@@ -19,7 +20,7 @@ LOAD_SECONDS = 300  # Ollama's own limit
 
 async def ask(route: Direct, model: Model, key: str | None) -> Served:
     """Never fails: what is amiss with the server is left for the call to report."""
-    with suppress(RouteError, TimeoutError, LookupError, TypeError, AttributeError):
+    with suppress(RouteError, TimeoutError, LookupError, TypeError, ValueError, AttributeError):
         async with asyncio.timeout(LOAD_SECONDS):
             if isinstance(route, Ollama):
                 return Served(_size(await route.window(model, key)), ollama=True)
@@ -36,6 +37,9 @@ async def _compatible(route: Direct, model: Model, key: str | None) -> Served:
         named = (about for about in listed if about["id"] == model.served_name)
         return next(named, listed[0] if len(listed) == 1 else {})  # one alone takes any name
 
+    if model.provider == "openrouter":
+        about = (await page(f"models/{quote(model.served_name, '/:')}/endpoints"))["data"]
+        return Served(entry=openrouter.as_entry(about))
     listed = (await page("models"))["data"]
     if "max_model_len" in listed[0]:  # vLLM and SGLang
         return Served(_size(entry(listed).get("max_model_len")))

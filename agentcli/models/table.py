@@ -41,7 +41,7 @@ def ids() -> list[str]:
     return list(_rows())
 
 
-def price_of(entry: Entry) -> Price | None:
+def price_of(entry: Entry, *, zero_is_free: bool = False) -> Price | None:
     """None where the table has no price. It writes some of those as zero."""
     if bands := entry.get("tiered_pricing"):
         tiers = [(int(band["range"][0]), _rates(band)) for band in bands if "range" in band]
@@ -49,7 +49,8 @@ def price_of(entry: Entry) -> Price | None:
         found = filter(None, map(_TIER.fullmatch, entry))
         tiers = [(0, _rates(entry)), *((int(m[2]) * 1000, _rates(entry, m[1])) for m in found)]
     tiers.sort(key=lambda tier: tier[0])
-    if not tiers or not (tiers[0][1].input and tiers[0][1].output):
+    least = min(tiers[0][1].input, tiers[0][1].output) if tiers else -1
+    if least < 0 or not (least or zero_is_free):
         return None
     return msgspec.structs.replace(tiers[0][1], tiers=tuple(tiers[1:]))
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,15 @@ from agentcli.store.database import Store
 from agentcli.store.lock import lock
 from agentcli.store.rows import Entry, Rows
 from agentcli.store.search import CATCH_UP
+
+_COUNTS = attrgetter(
+    "input_tokens",
+    "cached_tokens",
+    "cache_write_tokens",
+    "output_tokens",
+    "reasoning_tokens",
+    "estimated",
+)
 
 
 def new_session_id() -> str:
@@ -87,7 +97,7 @@ class Journal(Rows):
             time.time(),
             entry.usage is not None,
             entry.cost_usd,
-            *msgspec.structs.astuple(entry.usage or Usage()),
+            *_COUNTS(entry.usage or Usage()),
         )
 
     async def close(self) -> None:

@@ -65,7 +65,7 @@ def test_prices_and_limits_come_from_the_table_and_config_wins(resolve):
         "m", m={"id": model.id, "price": {"input": 0, "output": 7}, "context_tokens": 8000}
     )
     assert (own.price.output, own.max_output_tokens, own.small_window) == (7, 2000, True)
-    assert resolve("openrouter/anthropic/claude-haiku-4.5").price == model.price
+    assert resolve("openrouter/anthropic/claude-haiku-4.5").price.output == model.price.output
 
 
 def test_a_long_request_is_priced_at_its_tier():
