@@ -1,16 +1,19 @@
 """Work that litellm does on each call for nothing, and that it has no setting to turn off.
 
-Each entry only saves time or memory, so a litellm that has moved a name works as it would without.
+Each entry only saves time or memory. A name can change its meaning from one release to the next, so
+any other litellm than the one that they were read against is left as it is.
 """
 
 import copy
 import sys
 import typing
-from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any
+
+READ_AGAINST = "1.115.1"
 
 
 def _skip(*_: object, **__: object) -> None:
@@ -49,7 +52,7 @@ STAND_INS: dict[str, dict[str, object]] = {
 
 
 def spare() -> None:
-    for owner, stand_ins in STAND_INS.items():
-        with suppress(ImportError, AttributeError):
+    if metadata.version("litellm") == READ_AGAINST:
+        for owner, stand_ins in STAND_INS.items():
             for name, stand_in in stand_ins.items():
                 setattr(resolve_name(owner), name, stand_in)

@@ -8,10 +8,11 @@ from pathlib import Path
 from agentcli.models.serve import _ENVIRONMENT
 
 CHECK = """
-import asyncio, pkgutil
+import asyncio, importlib.metadata, pkgutil
 import litellm
 from agentcli.models import spared
 
+assert importlib.metadata.version("litellm") == spared.READ_AGAINST
 for owner, stand_ins in spared.STAND_INS.items():
     for name in stand_ins.keys() - {"encoding"}:  # a look at that would load it
         getattr(pkgutil.resolve_name(owner), name)
