@@ -4,6 +4,11 @@
 class AgentError(Exception):
     """Shown as it is, without a traceback: what happened, to what, and what to do next."""
 
+    def __init__(self, fact: str = "", advice: str = "") -> None:
+        """`advice` is for a model alone. Where the reader is a person, show only `fact`."""
+        super().__init__(f"{fact} {advice}" if advice else fact)
+        self.fact = fact
+
 
 class UsageError(AgentError):
     """Bad options or config. The command line exits with code 2."""

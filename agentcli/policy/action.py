@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentcli.config.translate import Ruling
+from agentcli.errors import ToolError
 
 
 class Access(Enum):
@@ -51,7 +52,19 @@ class Decision(Enum):
 
 class Verdict(Struct, frozen=True):
     decision: Decision
-    reason: str = ""  # for the person who is asked, or the model that is refused
+    reason: str = ""  # fit for the person and the model alike
     rules: tuple[str, ...] = ()  # the narrowest rules that would allow this from now on
     sandboxed: bool = False  # it holds only if the command runs in the sandbox
     needs_person: bool = False  # --yes is no answer
+    advice: str = ""  # for the model that is refused
+
+    def raise_if_denied(self) -> None:
+        if self.decision is Decision.DENY:
+            raise ToolError(self.reason, self.advice)
+
+
+ALLOWED = Verdict(Decision.ALLOW)
+
+
+def refused(reason: str, advice: str = "Go on without it.") -> Verdict:
+    return Verdict(Decision.DENY, reason, advice=advice)

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from agentcli.config.schema import ModeConfig
 from agentcli.policy import programs
-from agentcli.policy.action import Access, Decision, Scope, Verdict
+from agentcli.policy.action import ALLOWED, Access, Decision, Scope, Verdict, refused
 from agentcli.policy.places import is_control, is_secret
 from agentcli.policy.reach import Reach, TooManyError, in_ordinary_repository
-from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
+from agentcli.policy.rulebook import Rulebook
 from agentcli.policy.rules import LEAVE, Rule
 from agentcli.policy.script import Command, Redirect, Word, parse
 from agentcli.policy.wrapped import launched, without_git_options
@@ -209,8 +209,8 @@ class CommandJudge:
             for file in self._reach.files_below(path) if recursive and not self.walled else ():
                 verdict = self.book.judge_path("", Access.READ, file, self.scope, self.mode)
                 if verdict != ALLOWED:
-                    advice = f"{verdict.reason} The grep tool searches without it."
-                    self._weigh(replace(verdict, reason=advice))
+                    reason = f"{verdict.reason} The grep tool searches without it."
+                    self._weigh(replace(verdict, reason=reason, advice=""))
         except TooManyError:
             self._too_many()
 
@@ -233,8 +233,8 @@ class CommandJudge:
         if verdict.rules and not is_control(str(path).removeprefix(f"{self.scope.root}/")):
             return ALLOWED  # the word may be no path at all, and if it is, the wall holds
         return refused(
-            f"The sandbox blocks this: {verdict.reason} "
-            "If it is needed, ask the user by calling bash again with leave_sandbox=true."
+            f"The sandbox blocks this: {verdict.reason}",
+            "If it is needed, ask the user by calling bash again with leave_sandbox=true.",
         )
 
     def _weigh(self, verdict: Verdict) -> None:
@@ -250,7 +250,7 @@ class CommandJudge:
     def _needs_rule(self, reason: str, offer: tuple[str, ...] = ()) -> None:
         if self.mode.commands == "read_only":
             advice = "Use read_file, grep and glob, or plain commands such as ls and git log."
-            self._bind(refused(f"{self.limit}, so commands may only read. {reason} {advice}"))
+            self._bind(refused(f"{self.limit}, so commands may only read. {reason}", advice))
         elif not (self.walled and self.mode.commands == "sandbox"):
             self._questions.append(Verdict(Decision.ASK, reason, offer))
 
@@ -269,7 +269,7 @@ class CommandJudge:
         if rule := next((r for r in rules if r.tool == "bash" or not self.walled), None):
             reason = f"It cannot be checked against the deny rule {rule}."
             advice = "Write it with plain words and paths, or use the file tools."
-            self._bind(refused(f"{reason} {advice}") if self.yes else Verdict(Decision.ASK, reason))
+            self._bind(refused(reason, advice) if self.yes else Verdict(Decision.ASK, reason))
 
 
 def _exactly(source: str) -> tuple[str, ...]:

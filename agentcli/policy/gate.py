@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from agentcli.config.options import Options
 from agentcli.config.schema import MODES, Config, ModeConfig, Permissions
 from agentcli.errors import UsageError
-from agentcli.policy.action import Access, Action, Decision, Scope, Verdict
+from agentcli.policy.action import ALLOWED, Access, Action, Decision, Scope, Verdict, refused
 from agentcli.policy.approvals import save_approvals
 from agentcli.policy.hosts import Hosts
-from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
+from agentcli.policy.rulebook import Rulebook
 from agentcli.policy.rules import LEAVE, Rule, names_tool, parse_rule
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Gate:
     def judge(self, action: Action, scope: Scope) -> Verdict:
         verdict = self.bound_by(scope)._judge(action, scope)
         if scope.never_asks and verdict.decision is Decision.ASK:
-            return refused(f"{verdict.reason} This agent may not ask. Go on without it.")
+            return refused(f"{verdict.reason} This agent may not ask.")
         if self._yes and verdict.decision is Decision.ASK and not verdict.needs_person:
             return Verdict(Decision.ALLOW, sandboxed=verdict.sandboxed)
         return verdict
@@ -104,7 +104,7 @@ class Gate:
 
     def _judge(self, action: Action, scope: Scope) -> Verdict:
         if self.hides(action.tool):
-            return refused(f"The rule {action.tool} denies this tool. Go on without it.")
+            return refused(f"The rule {action.tool} denies this tool.")
         mode, limit = self._modes[self.mode], f"The session is in {self.mode} mode"
         if scope.read_only:
             # In a sandbox that lets it write nothing, the session's mode decides what it may run.
@@ -112,7 +112,9 @@ class Gate:
             mode, limit = replace(mode, edits="no", commands=commands), "This agent is read-only"
         match action.access:
             case Access.EDIT if mode.edits == "no":
-                return refused(f"{limit}, so files cannot be changed. Describe the change instead.")
+                return refused(
+                    f"{limit}, so files cannot be changed.", "Describe the change instead."
+                )
             case Access.READ | Access.EDIT:
                 path = Path(os.path.realpath(scope.root / action.target))
                 return self._book.judge_path(action.tool, action.access, path, scope, mode)
@@ -125,7 +127,7 @@ class Gate:
             case Access.SEARCH:
                 return self._hosts.judge_search(action)
             case Access.TOOL if mode.edits == "no" and not action.read_only:
-                return refused(f"{limit}, and {action.tool} may change things. Go on without it.")
+                return refused(f"{limit}, and {action.tool} may change things.")
             case Access.TOOL:
                 return self._judge_tool(action, scope)
 
@@ -160,7 +162,10 @@ class Gate:
             action.target
         )
         if mode.commands == "sandbox" and not walled and verdict.decision is Decision.ASK:
-            verdict = replace(verdict, reason=f"{verdict.reason} There is no sandbox here.")
+            reason = f"{verdict.reason} There is no sandbox here."
+            if self._yes:
+                reason += " In this mode --yes runs nothing without one; with --mode edit it does."
+            return replace(verdict, reason=reason, needs_person=True)
         return replace(verdict, sandboxed=walled)
 
     def _judge_spawn(self, action: Action, scope: Scope, mode: ModeConfig) -> Verdict:
@@ -176,9 +181,7 @@ class Gate:
         else:
             question = "Subagents need approval in this mode." if mode.approve_spawns else ""
             verdict = self._judge_name(action, question)
-        if verdict.decision is Decision.DENY:
-            return refused(f"{verdict.reason} Do the work yourself.")
-        return verdict
+        return replace(verdict, advice="Do the work yourself.")
 
     def _judge_name(self, action: Action, question: str) -> Verdict:
         """The verdict on a profile. Without a `question`, it is allowed by default."""

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 from msgspec import Struct
 
 from agentcli.errors import UsageError
-from agentcli.policy.action import Access, Action, Decision, Verdict
-from agentcli.policy.rulebook import ALLOWED, Rulebook, refused
+from agentcli.policy.action import ALLOWED, Access, Action, Decision, Verdict, refused
+from agentcli.policy.rulebook import Rulebook
 from agentcli.policy.rules import Rule
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -107,7 +107,8 @@ class Hosts:
         return refused(
             f"{lead} a local or private address. Only a rule that names it opens it; --yes and "
             f"wildcards do not. The user can add one: --allow 'fetch_url({_written(host)}:"
-            f"{site.port})'. Do not try another way to it."
+            f"{site.port})'.",
+            "Do not try another way to it.",
         )
 
     def _allowed(self) -> list[Site]:

@@ -14,17 +14,11 @@ from agentcli.config.schema import ModeConfig, Permissions
 from agentcli.config.translate import OUTSIDE, Ruling
 from agentcli.errors import UsageError
 from agentcli.policy import globs
-from agentcli.policy.action import Access, Decision, Scope, Verdict
+from agentcli.policy.action import ALLOWED, Access, Decision, Scope, Verdict, refused
 from agentcli.policy.approvals import load_approvals
 from agentcli.policy.places import HOME_SECRETS, is_control, is_secret
 from agentcli.policy.rules import ACCESS, LEAVE, Rule, parse_rule
 from agentcli.text import listing
-
-ALLOWED = Verdict(Decision.ALLOW)
-
-
-def refused(reason: str) -> Verdict:
-    return Verdict(Decision.DENY, reason)
 
 
 class Rulebook:
@@ -96,7 +90,7 @@ class Rulebook:
 
         if rule := next(filter(binds, self.deny), None):
             but = f", all but {listing([*map(str, rule.unless)])}," if rule.unless else ""
-            return refused(f"The rule {rule}{but} denies {what}. Do not try another way to it.")
+            return refused(f"The rule {rule}{but} denies {what}.", "Do not try another way to it.")
         if rule := next(filter(binds, self.ask), None):
             return Verdict(Decision.ASK, f"The rule {rule} asks about {what}.")
         return None

@@ -12,8 +12,8 @@ from agentcli.config.places import real
 from agentcli.config.schema import ModeConfig
 from agentcli.errors import ToolError
 from agentcli.policy import places
-from agentcli.policy.action import Access, Scope
-from agentcli.policy.rulebook import ALLOWED, Rulebook
+from agentcli.policy.action import ALLOWED, Access, Scope
+from agentcli.policy.rulebook import Rulebook
 from agentcli.workspace.sandbox import repository
 from agentcli.workspace.sandbox.walls import Walls
 
@@ -171,4 +171,4 @@ def _checked(walls: Walls) -> Walls:
 
 
 def _too_large(task: str) -> ToolError:
-    return ToolError(f"The sandbox would have to {task}. Ask with leave_sandbox=true.")
+    return ToolError(f"The sandbox would have to {task}.", "Ask with leave_sandbox=true.")

@@ -62,8 +62,7 @@ async def pass_gate(call: Call, action: Action) -> Verdict:
         tree.gate.approved(action)
         tree.desk.reconsider()  # others may be asking about the same host
         verdict = judge()  # the mode may have changed while the question was open
-    if verdict.decision is Decision.DENY:
-        raise ToolError(verdict.reason)
+    verdict.raise_if_denied()
     call.begun |= action.access is not Access.READ
     if action.access is Access.TOOL and not action.read_only:
         await call.record_changes()
@@ -98,8 +97,7 @@ async def pass_edits(call: Call, files: Sequence[Path], diff: str) -> None:
     if (verdict := strictest(call.run, edits)).decision is Decision.ASK:
         await _ask(call, Action("edit_file", Access.EDIT, names, diff), verdict)
         verdict = strictest(call.run, edits)
-    if verdict.decision is Decision.DENY:
-        raise ToolError(verdict.reason)
+    verdict.raise_if_denied()
 
 
 async def pass_long_read(call: Call, file: Path, wanted: int, total: int) -> None:
@@ -115,14 +113,14 @@ def nobody_to_ask(verdict: Verdict) -> ToolError:
     ways = [flags, "" if verdict.needs_person else "--yes"]
     return ToolError(
         f"Refused: this needs approval, and there is nobody to ask. {verdict.reason} "
-        f"The user can allow it with {' or '.join(filter(None, ways)) or 'a rule'}. "
-        "Do not try to get round this; do what you can without it, and say what was refused."
+        f"The user can allow it with {' or '.join(filter(None, ways)) or 'a rule'}.",
+        "Do not try to get round this; do what you can without it, and say what was refused.",
     )
 
 
 def refused(reason: str) -> ToolError:
     said = f" They said: {reason}" if reason.strip() else ""
-    return ToolError(f"The user refused this. Do not try it another way.{said}")
+    return ToolError(f"The user refused this.{said}", "Do not try it another way.")
 
 
 async def _ask(

@@ -254,7 +254,7 @@ class Session(Overview):
 
     def _launch(self, planned: Plan) -> str:
         if (verdict := judge(self._tree.root, planned)).decision is Decision.DENY:
-            raise UsageError(verdict.reason.removesuffix(" Do the work yourself."))
+            raise UsageError(verdict.reason)
         self._hear(planned.goal)
         return launch(self._tree.root, planned).id
 

@@ -48,13 +48,15 @@ def test_modes_and_yes(judge, mode, expected):
     calls = [("a", "edit_file"), ("make", "bash")]
     calls += [("general", "spawn_agent"), ("explore", "spawn_agent")]
     assert " ".join(judge(*call, mode) for call in calls) == expected
-    assert " ".join(judge(*call, mode, True) for call in calls) == expected.replace("ASK", "ALLOW")
+    with_yes = "ALLOW ASK ALLOW ALLOW" if mode == "auto" else expected.replace("ASK", "ALLOW")
+    assert " ".join(judge(*call, mode, True) for call in calls) == with_yes
 
 
 def test_a_read_only_scope_holds_against_rules_and_yes(judge):
     for call in [("a", "edit_file"), ("touch a", "bash"), ("> a", "bash"), ("x", "spawn_agent")]:
         assert judge(*call, "edit", True, read_only=True, allow=("bash",)) == "DENY"
-    assert "Do the work yourself" in judge.verdict.reason
+    assert judge.verdict.reason.endswith("must be too.")
+    assert judge.verdict.advice == "Do the work yourself."
 
 
 def test_paths(judge, project):

@@ -239,13 +239,24 @@ async def test_a_read_only_profile_runs_programs_that_can_change_nothing(play, p
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it takes bubblewrap away")
-async def test_without_a_sandbox_auto_mode_asks(open_session, endpoint, project, monkeypatch):
+@pytest.mark.parametrize("yes", [False, True])
+async def test_without_a_sandbox_auto_mode_asks(open_session, endpoint, project, monkeypatch, yes):
     which = shutil.which
     monkeypatch.setattr(shutil, "which", lambda n, **k: None if n == "bwrap" else which(n, **k))
     assert "apt install bubblewrap" in await sandbox_problem()
     endpoint.script("go", call("bash", command="touch made"), "Done.")
-    await (await open_session(mode="auto", yes=False, interactive=False)).ask("go")
+    await (await open_session(mode="auto", yes=yes, interactive=False)).ask("go")
     assert "no sandbox" in endpoint.requests[-1].last and not (project / "made").exists()
+
+
+async def test_a_verify_that_comes_before_any_command_needs_no_approval(
+    works, open_session, endpoint
+):
+    endpoint.script("go", call("spawn_agent", goal="job", verify="touch ok", wait=True), "ok")
+    endpoint.script("job", "R")
+    session = await open_session(yes=False, interactive=False, mode="auto")
+    await session.ask("go")
+    assert session.run("a1").status == "completed"
 
 
 def test_the_macos_profile_takes_paths_as_parameters_with_the_deepest_last():

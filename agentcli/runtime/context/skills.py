@@ -55,7 +55,7 @@ async def follow_commands(run: Run, letters: Sequence[Letter], *, may_run: bool)
         try:
             text, prose = await _carry_out(run, skill, arguments, may_run=may_run)
         except AgentError as error:
-            why = f"/{skill.name} was not carried out. {str(error).partition(' Do not try')[0]}"
+            why = f"/{skill.name} was not carried out. {error.fact}"
             run.history.note(why)
             raise Ending(Status.FAILED, why) from None
         text = f"[agentcli] The user's /{skill.name} stands for this. Carry it out.\n{text}"

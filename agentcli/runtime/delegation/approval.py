@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agentcli.errors import AgentError, ToolError
+from agentcli.errors import AgentError
 from agentcli.events import Answer, Question, QuestionKind, SpawnRow
 from agentcli.policy.action import Decision
 from agentcli.runtime import roster
@@ -20,6 +20,8 @@ from agentcli.text import count, money
 
 async def approve(run: Run, spawns: Sequence[Spawn]) -> None:
     """Leaves each spawn either with the plan that may start, or with a refusal."""
+    if any(spawn.plan.verify for spawn in spawns) and run.tree.gate.wants_sandbox(run.scope):
+        await run.sandbox.problem()  # the gate has to know whether `verify` will run in one
     asking = _screen(run, spawns)
     if not asking:
         return
@@ -43,8 +45,7 @@ async def approve(run: Run, spawns: Sequence[Spawn]) -> None:
             if not answer.approved or key not in kept:
                 raise refused(answer.text)
             _amend(run, spawn, rows[key], kept[key], answer)
-            if (verdict := judge(run, spawn.plan)).decision is Decision.DENY:
-                raise ToolError(verdict.reason)
+            judge(run, spawn.plan).raise_if_denied()
         except AgentError as error:
             spawn.refusal = error
 
@@ -55,8 +56,7 @@ def _screen(run: Run, spawns: Sequence[Spawn]) -> list[Spawn]:
     for spawn in spawns:
         try:
             verdict = judge(run, spawn.plan)
-            if verdict.decision is Decision.DENY:
-                raise ToolError(verdict.reason)
+            verdict.raise_if_denied()
             check_count(run, agents + len(spawn.plan.agents))
             if verdict.decision is Decision.ASK:
                 if not run.tree.interactive:

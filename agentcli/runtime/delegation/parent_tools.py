@@ -8,7 +8,6 @@ from agentcli.config.schema import Scheduler
 from agentcli.errors import ToolError
 from agentcli.events import RunKind, Status
 from agentcli.messages import Role
-from agentcli.policy.action import Decision
 from agentcli.runtime import lifecycle
 from agentcli.runtime.call import Call
 from agentcli.runtime.changes import isolation
@@ -105,8 +104,8 @@ async def interrupt_sub_agent(
         return await _stop(call, child)
     if not message.strip():
         raise ToolError("Give a message to send, or cancel: true.")
-    if not child.task and (verdict := judge(call.run, child.plan)).decision is Decision.DENY:
-        raise ToolError(verdict.reason)
+    if not child.task:
+        judge(call.run, child.plan).raise_if_denied()
     for above in child.lineage[1 : child.lineage.index(call.run)]:
         if not (above.task or above.plan.members or above.status is Status.COMPLETED):
             raise ToolError(
