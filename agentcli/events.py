@@ -244,7 +244,7 @@ class MessageAdded(Event, frozen=True, tag="message_added"):
 
 
 class MessageQueued(Event, frozen=True, tag="message_queued"):
-    """The person wrote to a busy run. A MessageAdded follows at its next step."""
+    """The person wrote to a busy run. Unless it is taken back, a MessageAdded follows."""
 
     run: str
     text: str

@@ -28,10 +28,11 @@ async def work(run: Run) -> None:
         answered = await body(run)
         if not await verified(run):
             continue
-        if not (answered and (objection := await hooks.run_end(run, Status.COMPLETED, sent_back))):
+        if answered and (objection := await hooks.run_end(run, Status.COMPLETED, sent_back)):
+            sent_back += 1
+            run.inbox.post(Letter(role=Role.NOTE, text=objection))
+        elif not run.inbox.has_message:  # one may have come while it was checked
             return
-        sent_back += 1
-        run.inbox.post(Letter(role=Role.NOTE, text=objection))
 
 
 async def _converse(run: Run) -> bool:

@@ -79,6 +79,19 @@ class Inbox:
             self._remove(letter)
         return taken
 
+    def take_back(self) -> list[Letter]:
+        """Remove the person's messages, but not a goal, nor one on which a turn is beginning."""
+        run, last = self._run, self._run.history.context[-1:]
+        answered = all(each.role is Role.ASSISTANT and not each.calls for each in last)
+        beginning = run.task and not run.ending and answered
+        messages = [letter for letter in self.letters.values() if letter.role is Role.USER]
+        if beginning or (run.parent and not run.history.length):
+            messages = messages[1:]
+        taken = [letter for letter in messages if letter.by_person]
+        for letter in taken:
+            self._remove(letter)
+        return taken
+
     def withdraw(self, sender: str) -> None:
         """An interrupted run goes on, so word of its interruption is out of date."""
         for letter in list(self.letters.values()):

@@ -14,7 +14,7 @@ from agentcli.events import (
     RunKind,
     Status,
 )
-from agentcli.messages import Image, Role
+from agentcli.messages import Image, Message, Role
 from agentcli.policy.action import Decision
 from agentcli.runtime import lifecycle, opening, prompt, roster
 from agentcli.runtime.changes.work import Work
@@ -98,6 +98,11 @@ class Session(Overview):
         run.pace.renew()
         letter = Letter(role=Role.USER, text=text, typed=typed, images=(*images,), by_person=True)
         lifecycle.send(run, letter)
+
+    def take_back(self, run_id: str = ROOT) -> list[Message]:
+        """Withdraw what the person wrote to a run and it has not read, oldest first."""
+        letters = self._tree.find(run_id).inbox.take_back()
+        return [Message(Role.USER, letter.text, letter.images) for letter in letters]
 
     def spawn(
         self,

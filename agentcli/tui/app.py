@@ -17,7 +17,7 @@ from textual.widgets import Static
 
 from agentcli.config.options import Options
 from agentcli.errors import AgentError
-from agentcli.events import ROOT, Event, TextStreamed, ToolProgressed
+from agentcli.events import Event, TextStreamed, ToolProgressed
 from agentcli.tui import labels, opening, sending
 from agentcli.tui.attention import Attention
 from agentcli.tui.bars import Breadcrumb, StatusLine
@@ -66,7 +66,7 @@ class ChatApp(App[None], inherit_bindings=False):
         self.board: Board = Board()
         self.pace, self.views, self.attention = Pace(self._paint), Views(self), Attention(self)
         self.transcript: Transcript = Transcript()
-        self.prompt, self.picker, self.composer = Prompt(), Picker(), Composer()
+        self.prompt, self.picker, self.composer = Prompt(), Picker(), Composer(self)
         self.run_tree, self.inbox = RunTree(), Inbox()
         self.side = Vertical(self.run_tree, Container(self.inbox, id="tray"), id="side")
         self.breadcrumb = Breadcrumb()
@@ -85,6 +85,7 @@ class ChatApp(App[None], inherit_bindings=False):
         self.call_after_refresh(self.attempt, lambda: opening.begin(self))
 
     async def close_session(self) -> None:
+        self.composer.keep_draft()
         if hasattr(self, "session"):
             await self.session.close()
 
@@ -143,12 +144,13 @@ class ChatApp(App[None], inherit_bindings=False):
     def _paint_all(self) -> None:
         self._only_text = True
         self.views.keep_up()
+        sending.return_stranded(self)
         self.prompt.sync()
         for canvas in (self.breadcrumb, self.run_tree, self.inbox, self.status):
             canvas.redraw()
         for sheet in (self.picker, self.composer.menu):
             sheet.redraw()
-        self.composer.placeholder = labels.invitation(self.board.viewed)
+        self.composer.placeholder = labels.invitation(self.board.viewed, self.board.queued)
         self.pace.keep_time(any(map(labels.has_clock, self.board.runs.values())))
 
     # What widgets and commands ask for
@@ -178,12 +180,6 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def say(self, text: str, *, problem: bool = False) -> None:
         self.views.add(Note(text, problem=problem))
-
-    def stop(self, run_id: str) -> None:
-        if run_id == ROOT:
-            self.session.interrupt()
-        else:
-            self.session.stop(run_id)
 
     def use_palette(self, palette: Palette) -> None:
         self.palette = built_in_palette("terminal") if self.no_color else palette

@@ -19,7 +19,7 @@ class Board:
         self.children: dict[str | None, list[str]] = {}
         self.questions: dict[int, Question] = {}
         self.notices: dict[int, Notice] = {}
-        self.queued: defaultdict[str, list[str]] = defaultdict(list)  # written, and not yet read
+        self._queued: defaultdict[str, list[str]] = defaultdict(list)
         self.busy_since = 0.0  # when the chat's present turn began
         # Only the chat and the run in view have a thread. The others cost nothing to stream.
         self.main = self.thread = Thread(ROOT, self.runs)
@@ -32,6 +32,11 @@ class Board:
     @property
     def viewed(self) -> RunInfo | None:
         return self.runs.get(self.thread.run_id)
+
+    @property
+    def queued(self) -> list[str]:
+        """What was written to the run in view, and is not yet read."""
+        return self._queued[self.thread.run_id]
 
     @property
     def busy(self) -> bool:
@@ -76,14 +81,16 @@ class Board:
         self.notices.update((each.id, replace(each, read=True)) for each in unread)
         return [each.id for each in unread]
 
+    def unqueue(self, run_id: str, text: str) -> None:
+        if text in self._queued[run_id]:
+            self._queued[run_id].remove(text)
+
     def apply(self, event: Event) -> None:
-        said = isinstance(event, events.MessageAdded) and event.message.role is Role.USER
+        if isinstance(event, events.MessageAdded) and event.message.role is Role.USER:
+            self.unqueue(event.run, event.message.text)
         match event:
             case events.MessageQueued():
-                self.queued[event.run].append(event.text)
-            case events.MessageAdded() if said and event.message.text in self.queued[event.run]:
-                self.queued[event.run].remove(event.message.text)
-        match event:
+                self._queued[event.run].append(event.text)
             case events.RunChanged():
                 self._update(event.run)
             case events.QuestionAsked():

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.binding import Binding
 from textual.widgets import TextArea
 
-from agentcli.messages import Image
+from agentcli.config.schema import Config
+from agentcli.messages import Image, Message
 from agentcli.text import count, one_line, plain
 from agentcli.tui.completion import MENTION, Files, command_choices
 from agentcli.tui.history import History
 from agentcli.tui.menu import Choice, Menu
 from agentcli.tui.picker import Pick
+from agentcli.tui.sending import take_back
 
 if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
@@ -33,19 +36,16 @@ _EDITING = {
 
 
 class Composer(TextArea):
-    def __init__(self) -> None:
+    def __init__(self, chat: ChatApp) -> None:
         super().__init__(compact=True, highlight_cursor_line=False, show_cursor=False)
         self.cursor_blink = False  # no timer runs while idle
         self.match_cursor_bracket = False
         self.disable_messages(self.Changed, self.SelectionChanged)
+        self.chat = chat
         self.menu, self.files = Menu(), Files()
         self._sent = History()
         self._pastes: dict[str, str] = {}
         self._images: dict[str, Image] = {}
-
-    @property
-    def chat(self) -> ChatApp:
-        return cast("ChatApp", self.app)
 
     @property
     def message(self) -> str:
@@ -62,7 +62,7 @@ class Composer(TextArea):
     def submit(self) -> None:
         if text := self.message.strip("\n") if self.text.strip() else "":
             self.write("")
-            self._sent.add(text)
+            self._sent.add(text, self._keys())
             self.chat.submit(text)
 
     async def paste(self, text: str) -> None:
@@ -99,11 +99,11 @@ class Composer(TextArea):
             case "shift+enter" | "alt+enter" | "ctrl+j":
                 self.type("\n")
             case "up" if self.navigator.is_first_wrapped_line(self.cursor_location):
-                self._recall(self._sent.step(1, self.message))
+                self._go_back()
             case "down" if self.navigator.is_last_wrapped_line(self.cursor_location):
                 self._recall(self._sent.step(-1, self.message))
             case "ctrl+r":
-                self.chat.picker.open(Pick("Earlier messages", self._earlier, self._recall))
+                self.chat.picker.open(Pick("Earlier messages", self._earlier, self.replace_draft))
             case "ctrl+v":
                 await self._add_image(None)
             case "ctrl+d" if not self.text:
@@ -141,10 +141,23 @@ class Composer(TextArea):
         if send and whole:
             self.submit()
 
-    def clear_draft(self) -> None:
-        """Empty the composer. The Up key brings the text back."""
-        self._sent.add(self.message)
-        self.write("")
+    def keep_draft(self) -> None:
+        """For the Up key, here or in a later session."""
+        if self.text.strip():
+            self._sent.add(self.message, self._keys())
+
+    def replace_draft(self, text: str) -> None:
+        self.keep_draft()
+        self._recall(text)
+
+    def restore(self, messages: Sequence[Message]) -> None:
+        """Put messages that were sent before the draft, with their images."""
+        text = "\n\n".join(filter(None, [*(each.text for each in messages), self.message]))
+        for image in (image for each in messages for image in each.images):
+            # After a resume, the label in the text stands for nothing yet.
+            if image not in self.images_in(text) and (label := self._label(image)) not in text:
+                text += f" {label}"
+        self._recall(text)
 
     def on_click(self) -> None:
         self.chat.picker.cancel()
@@ -161,6 +174,20 @@ class Composer(TextArea):
         row, column = self.cursor_location
         return MENTION.search(self.document[row], max(0, column - 201), column)
 
+    def _go_back(self) -> None:
+        if take_back(self.chat):
+            return
+        if self.chat.board.queued:  # a copy from the history would pass for it, and go twice
+            self.chat.status.flash("What is queued cannot be taken back now")
+        else:
+            self._recall(self._sent.step(1, self.message))
+
+    def _keys(self) -> list[str]:
+        from agentcli.models.keys import key_variables, secrets
+
+        config = self.chat.session.config if self.chat.ready else Config()
+        return secrets(config, key_variables(config))
+
     def _recall(self, text: str | None) -> None:
         if text is not None:
             self.write(text)
@@ -174,10 +201,12 @@ class Composer(TextArea):
         from agentcli.tui import images
 
         with self.chat.reporting():
-            image = await asyncio.to_thread(images.read, file)
-            label = f"[image {len(self._images) + 1}]"
-            self._images[label] = image
-            self.type(f"{label} ")
+            self.type(f"{self._label(await asyncio.to_thread(images.read, file))} ")
+
+    def _label(self, image: Image) -> str:
+        label = f"[image {len(self._images) + 1}]"
+        self._images[label] = image
+        return label
 
     def _folded(self, text: str) -> str:
         lines = text.count("\n") + (not text.endswith("\n"))

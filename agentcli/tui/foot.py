@@ -35,7 +35,7 @@ def foot_lines(app: ChatApp, width: int, palette: Palette) -> list[Strip]:
         rows += _todo_lines(run.todo, width, palette, everything=board.thread.unfolded)
         offers = _chat_offers(app) if run.id == ROOT else actions(run)
         rows += indent(button_lines(offers, width - 2, palette), ("  ", PLAIN))
-    for text in (*board.queued[board.thread.run_id], *app.early):
+    for text in (*board.queued, *app.early):
         rows.append(fit(width, [(f"› {text[:width]}", palette.muted)], [("queued", PLAIN)]))
     if not rows and not board.thread.blocks:
         rows = _welcome(width, palette)

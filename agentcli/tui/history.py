@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from agentcli.models.providers import provider_of_key
 KEPT = 500
 MAX_SAVED = 20_000  # characters; a longer message is recalled only in its own session
 
-_TOKEN = re.compile(r"[\w.-]{24,}")  # a message with a model key in it is never written down
+_TOKEN = re.compile(r"[\w.-]{24,}")
 
 
 class History:
@@ -22,13 +23,14 @@ class History:
         self._back = 0  # how many entries before the draft
         self._draft = ""
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, keys: Sequence[str]) -> None:
+        """A text with one of `keys` in it, or what looks like a key, is not written down."""
         self._back = 0
         if self._entries[-1:] == [text]:
             return
         self._entries.append(text)
         secret = text.startswith("/login ") or any(map(provider_of_key, _TOKEN.findall(text)))
-        if len(text) <= MAX_SAVED and not secret:
+        if len(text) <= MAX_SAVED and not secret and not any(key in text for key in keys):
             self._write([text], "a")
 
     def search(self, query: str) -> list[str]:

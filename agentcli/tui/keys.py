@@ -16,7 +16,7 @@ from textual import events
 from agentcli.tui.commands import run_command
 from agentcli.tui.listing import Listing
 from agentcli.tui.opening import LEAVING, leave
-from agentcli.tui.sending import SHELL
+from agentcli.tui.sending import SHELL, take_back
 
 if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
@@ -57,8 +57,15 @@ def press(app: ChatApp, name: str) -> bool:
 def escape(app: ChatApp) -> None:
     if app.focused is not app.composer:
         app.focus_pane(app.composer)
-    elif not (app.workers.cancel_group(app, SHELL) or app.views.up()) and app.board.busy:
+    elif not (app.workers.cancel_group(app, SHELL) or app.views.up()):
+        interrupt(app)
+
+
+def interrupt(app: ChatApp) -> None:
+    if app.board.busy:
         app.session.interrupt()
+    if app.board.thread is app.board.main:
+        take_back(app)
 
 
 def cancel(app: ChatApp) -> None:
@@ -68,11 +75,11 @@ def cancel(app: ChatApp) -> None:
         app.screen.clear_selection()
         app.status.flash("Copied")
     elif app.composer.text:
-        app.composer.clear_draft()
+        app.composer.replace_draft("")
     elif any(w.group == LEAVING for w in app.workers) or app.status.again("Ctrl+C", "quit"):
         leave(app)
-    elif not app.workers.cancel_group(app, SHELL) and app.board.busy:
-        app.session.interrupt()
+    elif not app.workers.cancel_group(app, SHELL):
+        interrupt(app)
 
 
 def stop_all(app: ChatApp) -> None:

@@ -110,8 +110,8 @@ class RunTree(Listing[str]):
         if name in ("left", "right"):
             self._chosen[key] = name == "right"
             self.redraw()
-        elif name == "delete" and run:
-            self.chat.attempt(lambda: self.chat.stop(key))
+        elif name == "delete" and run and run.status.live:
+            self.chat.submit(f"/stop {key}")
         elif name == "space" and run:
             offer_actions(self.chat, run)
         return name in ("left", "right", "delete", "space")

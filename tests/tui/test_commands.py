@@ -200,7 +200,7 @@ async def test_review_init_and_agents(chat, endpoint):
 
 async def test_a_command_added_at_run_time_is_in_the_palette(chat, monkeypatch):
     hello = commands.Command("hello", lambda app, _: app.say("Hello there."), "Greets [/nope] [b")
-    monkeypatch.setattr(commands, "_sources", [lambda _: [hello]])
+    monkeypatch.setitem(commands.built_in(), hello.name, hello)
     async with chat() as person:
         await person.sees("agent · big")
         person.press("ctrl+p", "pagedown", "escape", "escape")

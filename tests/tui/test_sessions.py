@@ -69,21 +69,3 @@ async def test_export_writes_a_new_file_and_never_over_one(chat, endpoint, proje
         assert person.app.clipboard == "Greetings."
     assert "Greetings." in json.dumps(json.loads((project / "out.json").read_text()))
     assert (project / "taken.md").read_text() == "mine"
-
-
-async def test_a_message_that_was_never_read_still_shows_after_a_resume(chat, endpoint):
-    endpoint.script("apples", Reply("Half", hold=asyncio.Event()), "Read both.")
-    async with chat() as person:
-        person.say("apples")
-        await person.sees("Half")
-        person.say("and pears")
-        await person.sees("queued")
-        person.press("escape")
-        await person.sees("Interrupted.")
-        first = person.app.session.id
-        person.say("/new")
-        await person.stops_seeing("and pears")
-        person.say(f"/resume {first}")
-        await person.sees("› and pears", "queued")
-        person.say("go on")
-        assert "queued" not in await person.sees("Read both.")

@@ -41,10 +41,7 @@ class Command:
         return f"/{self.name} {self.arguments}".strip()
 
 
-Source = Callable[["ChatApp"], Iterable[Command]]
-
 _commands: dict[str, Command] = {}
-_sources: list[Source] = []
 
 
 def command(name: str, arguments: str = "", choices: Choices | None = None) -> Callable[[F], F]:
@@ -55,12 +52,6 @@ def command(name: str, arguments: str = "", choices: Choices | None = None) -> C
     return register
 
 
-def source(function: Source) -> Source:
-    """For commands that depend on the open session. It is asked often, so it must be quick."""
-    _sources.append(function)
-    return function
-
-
 @cache
 def built_in() -> dict[str, Command]:
     for module in pkgutil.iter_modules(__path__):
@@ -69,13 +60,10 @@ def built_in() -> dict[str, Command]:
 
 
 def all_commands(app: ChatApp) -> dict[str, Command]:
-    own = built_in()
-    found = (each for source in _sources if app.ready for each in source(app))
-    return own | {each.name: each for each in found if each.name not in own}
+    """The user's own follow, once a session is open."""
+    from agentcli.tui.commands.installed import installed
 
-
-def is_built_in(name: str) -> bool:
-    return name in built_in() or name in ALIASES
+    return built_in() | (installed(app.session.catalog) if app.ready else {})
 
 
 def run_command(app: ChatApp, text: str) -> bool:

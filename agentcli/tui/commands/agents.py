@@ -77,7 +77,7 @@ def agents(app: ChatApp, _text: str) -> None:
     for name, team in catalog.teams.items():
         about = " ".join(team.problems) or f"{team.mode} team: {', '.join(team.members)}"
         choices.append(Choice(f"/subagent --agent {name} ", name, about))
-    app.picker.open(Pick("Profiles and teams", among(choices), app.composer.write))
+    app.picker.open(Pick("Profiles and teams", among(choices), app.composer.replace_draft))
 
 
 @command("open", "ID", any_run)
@@ -102,12 +102,14 @@ def stop(app: ChatApp, text: str) -> None:
     if text == "all":
         app.session.stop_all()
         return
-    run = app.board.runs.get(text or app.board.thread.run_id)
-    if run is None or not run.status.live:
+    if not (run := named_run(app, text)).status.live:
         live = ", ".join(each.id for each in app.board.live_subagents())
         what = f"{text or 'This agent'} is not running."
         raise UsageError(f"{what} Use /stop with all, or one of: {live}." if live else what)
-    app.stop(run.id)
+    if run.id == ROOT:
+        app.session.interrupt()
+    else:
+        app.session.stop(run.id)
 
 
 @command("continue", "[ID|all]", runs_that(lambda run: not run.status.live, "all"))
