@@ -92,6 +92,7 @@ def claude_rules(text: str, anchor: Path, *, restricts: bool) -> list[str]:
 
 
 def literal(path: str) -> str:
+    """The pattern that matches this path alone."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 

@@ -9,6 +9,8 @@ from agentcli.config.loosening import Wishes, leaves, wishes
 from agentcli.config.servers import project_entries
 from agentcli.errors import UsageError
 
+NEEDS_TRUST = "needs a trusted folder. Trust it in the chat, or pass --trust."
+
 
 def untrusted(folder: Path) -> list[str]:
     """What is held back until the user trusts this project, one readable line each."""
@@ -37,7 +39,7 @@ def project_settings(folder: Path, user: Settings) -> Settings:
     held = _unless_trusted(folder, wished)
     kept: Settings = {}
     for key, value in leaves(settings):
-        replaces = key[0] in ("agents", "teams") and key[1] in held.replacements
+        replaces = key[0] in ("agents", "teams") and held.replaces(key[1])
         if key not in held.settings and not replaces:
             kept = merge(kept, nest(key, value))
     return kept

@@ -4,22 +4,26 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from agentcli.config.places import real
 from agentcli.config.schema import ModeConfig
 from agentcli.policy import programs
 from agentcli.policy.action import ALLOWED, Access, Decision, Scope, Verdict, refused
-from agentcli.policy.places import is_control, is_secret
+from agentcli.policy.places import INSTALLED, is_control, is_secret
 from agentcli.policy.reach import Reach, TooManyError, in_ordinary_repository
 from agentcli.policy.rulebook import Rulebook
 from agentcli.policy.rules import LEAVE, Rule
 from agentcli.policy.script import Command, Redirect, Word, parse
+from agentcli.policy.trees import Trees, trees
 from agentcli.policy.wrapped import launched, without_git_options
 from agentcli.text import one_line
 
 MAX_FOLDERS = 8
+MAX_RULED = 50_000  # files that are held against the rules on paths, for one word
 
 # "Always" covers any arguments for these, which change with each call. Other rules are exact.
 _ROUTINE = re.compile(
@@ -86,7 +90,10 @@ class CommandJudge:
                 self._uncertain(Access.COMMAND)
             else:
                 self._check_rules(words)
+                self._check_paths(words)
         texts = [word.text for word in command.words]
+        if texts[:1] == ["xargs"] and not programs.WRITERS.isdisjoint(texts):
+            self._uncertain(Access.EDIT)
         moved = texts[:1] == ["cd"] and self._change_folder(command)
         outcomes = [moved or self._files(command.words, folder) for folder in self._folders]
         reads_only = all(outcomes)
@@ -107,7 +114,7 @@ class CommandJudge:
         forms = (texts, without_git_options(texts))
 
         def covers(rule: Rule) -> bool:
-            return any(map(rule.covers_words, forms))
+            return any(rule.covers_words(form) or rule.covers_reordered(form) for form in forms)
 
         what = f"`{one_line(' '.join(texts), 60)}`"
         self._bind(self.book.restriction(covers, what, lambda rule: rule.covers_words(texts)))
@@ -118,20 +125,48 @@ class CommandJudge:
                 self._uncertain(Access.COMMAND)
             if texts[0] in programs.READERS - {"git"} | programs.WRITERS:
                 self._uncertain(Access.READ, Access.EDIT)
-        # Whatever a program does with a file that it is given, it can read it.
-        for folder in self._folders if self.book.restricts(Access.READ, Access.EDIT) else ():
-            for path in _existing(texts[1:], folder):
-                self._bind(self.book.path_restriction("", Access.READ, path, self.scope))
-            for name in programs.written(texts[0], texts[1:]):
-                path = _resolved(folder, name)
-                self._bind(self.book.path_restriction("", Access.EDIT, path, self.scope))
+
+    def _check_paths(self, words: list[Word]) -> None:
+        for folder in self._folders if self.book.path_rules() else ():
+            try:
+                texts = [text for each in Reach(MAX_RULED).words(words, folder) for text in each]
+                # Whatever a program does with a file that it is given, it can read it.
+                for path in _existing(texts[1:], folder):
+                    self._bind(self.book.path_restriction("", Access.READ, path, self.scope))
+                for name in programs.written(texts[0], texts[1:]):
+                    path = _resolved(folder, name)
+                    self._bind(self.book.path_restriction("", Access.EDIT, path, self.scope))
+                if not self.walled:
+                    self._check_trees(trees(texts), folder)
+            except TooManyError:
+                self._uncertain(Access.READ, Access.EDIT)
+
+    def _check_trees(self, taken: Trees, folder: Path) -> None:
+        for access, names in ((Access.READ, taken.read), (Access.EDIT, taken.changed)):
+            for name in names if self.book.path_rules(access) else ():
+                for verdict in self._restrictions_below(access, _resolved(folder, name)):
+                    if verdict.decision is Decision.ASK:
+                        self._bind(verdict)
+                    elif taken.certain:
+                        return self._bind(verdict)
+                    else:
+                        return self._needs_a_look(f"It may break a rule. {verdict.reason}")
+        return None
+
+    def _restrictions_below(self, access: Access, top: Path) -> Iterator[Verdict]:
+        reach = Reach(MAX_RULED)
+        for part in self.book.ruled_parts(access, top, self.scope):
+            if os.path.lexists(part) or (part == top and os.path.isdir(top.parent)):  # noqa: PTH112
+                for path in chain([part], map(Path, reach.files_below(part, INSTALLED))):
+                    if verdict := self.book.path_restriction("", access, path, self.scope):
+                        yield verdict
 
     def _files(self, words: Sequence[Word], folder: Path) -> bool:
         """Judge the files that the command names, and say whether it only reads."""
         if not words:
             return False
         try:
-            expanded = [self._reach.expand(w.text, folder) if w.glob else [w.text] for w in words]
+            expanded = self._reach.words(words, folder)
         except TooManyError:
             self._too_many()
             return False
@@ -150,7 +185,7 @@ class CommandJudge:
             return False
         for name in dict.fromkeys([*reading.paths, *matches]):
             self._read(_resolved(folder, name), reading.recursive)
-        if reading.history and self.book.restricts(Access.READ):
+        if reading.history and self.book.path_rules(Access.READ):
             reason = "Git may show files that a rule keeps from being read."
             if not any(r.covers_words([program, *arguments]) for r in self.book.allow):
                 self._questions.append(Verdict(Decision.ASK, reason))
@@ -207,7 +242,9 @@ class CommandJudge:
         self._weigh(self.book.judge_path("", Access.READ, path, self.scope, self.mode))
         try:
             for file in self._reach.files_below(path) if recursive and not self.walled else ():
-                verdict = self.book.judge_path("", Access.READ, file, self.scope, self.mode)
+                verdict = self.book.judge_path(
+                    "", Access.READ, _followed(file), self.scope, self.mode
+                )
                 if verdict != ALLOWED:
                     reason = f"{verdict.reason} The grep tool searches without it."
                     self._weigh(replace(verdict, reason=reason, advice=""))
@@ -267,9 +304,11 @@ class CommandJudge:
             r for r in self.book.deny if r.pattern and r.access in accesses and r.tool != LEAVE
         ]
         if rule := next((r for r in rules if r.tool == "bash" or not self.walled), None):
-            reason = f"It cannot be checked against the deny rule {rule}."
-            advice = "Write it with plain words and paths, or use the file tools."
-            self._bind(refused(reason, advice) if self.yes else Verdict(Decision.ASK, reason))
+            self._needs_a_look(f"It cannot be checked against the deny rule {rule}.")
+
+    def _needs_a_look(self, reason: str) -> None:
+        advice = "Write it with plain words and narrow paths, or use the file tools."
+        self._bind(refused(reason, advice) if self.yes else Verdict(Decision.ASK, reason))
 
 
 def _exactly(source: str) -> tuple[str, ...]:
@@ -278,7 +317,12 @@ def _exactly(source: str) -> tuple[str, ...]:
 
 
 def _resolved(folder: Path, name: str) -> Path:
-    return Path(os.path.realpath(folder / name))
+    return real(folder / name)
+
+
+def _followed(file: str) -> Path:
+    path = Path(file)
+    return real(path) if path.is_symlink() else path
 
 
 def _existing(arguments: Sequence[str], folder: Path) -> Iterator[Path]:

@@ -22,7 +22,3 @@ def matcher(pattern: str, any_case: bool = False) -> Callable[[str], bool]:
         return glob.compile(pattern, flags=flags).match
     except PatternLimitException:
         raise ToolError(f"{pattern} has over 1,000 alternatives. Use a wildcard.") from None
-
-
-def escape(path: str) -> str:
-    return "".join(f"\\{c}" if c in "\\*?[]{}" else c for c in path)

@@ -29,8 +29,12 @@ _CONTROLS = re.compile(
 CONTROL_NAMES = (
     *(".agentcli", ".claude", ".codex", ".cursor", ".gemini", ".opencode", ".mcp.json"),
     *("AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md"),
-    *(".agents", "GEMINI.md"),
+    *(".agents", "GEMINI.md", "opencode.json", "opencode.jsonc"),
 )
+
+# Rules do not look inside these. Their certificates and fixtures are public, and hiding them
+# would break what uses them.
+INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", "__pycache__"})
 
 # Where programs keep credentials, sessions and what was typed, in the home folder.
 HOME_SECRETS = (

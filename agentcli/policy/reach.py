@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from agentcli.policy.script import Word
 
 MAX_ENTRIES = 2000
 
@@ -21,10 +24,13 @@ class TooManyError(Exception):
 
 
 class Reach:
-    def __init__(self) -> None:
-        self._left = MAX_ENTRIES
+    def __init__(self, entries: int = MAX_ENTRIES) -> None:
+        self._left = entries
 
-    def expand(self, pattern: str, folder: Path) -> list[str]:
+    def words(self, words: Sequence[Word], folder: Path) -> list[list[str]]:
+        return [self._expand(w.text, folder) if w.glob else [w.text] for w in words]
+
+    def _expand(self, pattern: str, folder: Path) -> list[str]:
         """What bash makes of a word with `*` in it."""
         found = [""]
         for part in pattern.split("/"):
@@ -40,19 +46,16 @@ class Reach:
             ]
         return sorted(path[:-1] for path in found if os.path.lexists(folder / path)) or [pattern]
 
-    def files_below(self, folder: Path) -> list[Path]:
-        files, folders = [], [folder]
+    def files_below(self, folder: Path, skipped: Collection[str] = ()) -> Iterator[str]:
+        folders = [str(folder)]
         while folders:
             for entry in self._entries(folders.pop()):
                 if not entry.is_dir(follow_symlinks=False):
-                    files.append(
-                        Path(os.path.realpath(entry)) if entry.is_symlink() else Path(entry)
-                    )
-                elif entry.name != ".git":
-                    folders.append(Path(entry))
-        return files
+                    yield entry.path
+                elif entry.name != ".git" and entry.name not in skipped:
+                    folders.append(entry.path)
 
-    def _entries(self, folder: Path) -> list[os.DirEntry[str]]:
+    def _entries(self, folder: Path | str) -> list[os.DirEntry[str]]:
         entries = []
         with suppress(OSError), os.scandir(folder) as listing:
             for entry in listing:

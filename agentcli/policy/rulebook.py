@@ -11,12 +11,11 @@ from agentcli.config.layers import config_file, read_settings
 from agentcli.config.options import Options
 from agentcli.config.places import settings_dir
 from agentcli.config.schema import ModeConfig, Permissions
-from agentcli.config.translate import OUTSIDE, Ruling
+from agentcli.config.translate import OUTSIDE, Ruling, literal
 from agentcli.errors import UsageError
-from agentcli.policy import globs
 from agentcli.policy.action import ALLOWED, Access, Decision, Scope, Verdict, refused
 from agentcli.policy.approvals import load_approvals
-from agentcli.policy.places import HOME_SECRETS, is_control, is_secret
+from agentcli.policy.places import HOME_SECRETS, INSTALLED, is_control, is_secret
 from agentcli.policy.rules import ACCESS, LEAVE, Rule, parse_rule
 from agentcli.text import listing
 
@@ -72,10 +71,10 @@ class Rulebook:
         book.ask, book.deny = read(self.ask), read(self.deny)
         return book
 
-    def path_rules(self) -> list[Rule]:
-        """Those that restrict."""
-        paths = (Access.READ, Access.EDIT)
-        return [rule for rule in (*self.deny, *self.ask) if rule.pattern and rule.access in paths]
+    def path_rules(self, *accesses: Access) -> list[Rule]:
+        """Those that restrict, by default of reading and editing alike."""
+        kinds = accesses or (Access.READ, Access.EDIT)
+        return [rule for rule in (*self.deny, *self.ask) if rule.pattern and rule.access in kinds]
 
     def restriction(
         self,
@@ -100,8 +99,7 @@ class Rulebook:
     ) -> Verdict | None:
         if not (self.deny or self.ask):
             return None
-        roots = [scope.root, self._folder, self.project, *self.added]
-        paths = [path]
+        roots, paths = self._roots(scope), [path]
         if scope.copy and path.is_relative_to(scope.copy):
             paths.append(self.project / path.relative_to(scope.copy))
 
@@ -114,6 +112,16 @@ class Rulebook:
         verb = "reading" if access is Access.READ else "changing"
         what = f"{verb} {_shown(path, scope.root)}"
         return self.restriction(covers, what, lambda rule: covers(rule, widely=False))
+
+    def ruled_parts(self, access: Access, folder: Path, scope: Scope) -> list[Path]:
+        """The places in `folder` at or below which a rule may restrict something."""
+        starts = {rule.start(up) for rule in self.path_rules(access) for up in self._roots(scope)}
+        if scope.copy:
+            in_project = [start for start in starts if _within(start, self.project)]
+            starts.update(scope.copy / start.relative_to(self.project) for start in in_project)
+        if folder.name not in INSTALLED and any(_within(folder, start) for start in starts):
+            return [folder]
+        return sorted(start for start in starts if _within(start, folder))
 
     def judge_path(
         self, tool: str, access: Access, path: Path, scope: Scope, mode: ModeConfig
@@ -143,8 +151,7 @@ class Rulebook:
             return ALLOWED
         why = guarded or ("" if inside else "is outside the project")
         reason = f"{name} {why}." if why else "Edits need approval in this mode."
-        pattern = globs.escape(name)
-        rule = Rule("edit_file" if editing else "read_file", pattern)
+        rule = Rule("edit_file" if editing else "read_file", literal(name))
         return Verdict(Decision.ASK, reason, (str(rule),))
 
     def may_read(self, path: Path, scope: Scope) -> bool:
@@ -168,8 +175,9 @@ class Rulebook:
             return "controls git or an agent"
         return ""
 
-    def restricts(self, *accesses: Access) -> bool:
-        return any(rule.pattern and rule.access in accesses for rule in (*self.deny, *self.ask))
+    def _roots(self, scope: Scope) -> list[Path]:
+        """Where a relative pattern that restricts may start."""
+        return list(dict.fromkeys([scope.root, self._folder, self.project, *self.added]))
 
 
 @lru_cache(maxsize=64)

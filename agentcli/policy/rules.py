@@ -10,6 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agentcli.config.places import real
+from agentcli.config.translate import literal
 from agentcli.errors import ToolError, UsageError
 from agentcli.policy import globs
 from agentcli.policy.action import Access
@@ -56,20 +58,30 @@ class Rule(Struct, frozen=True):
         """
         if self.unless and self.pattern == "**":  # all but these, inside the project or not
             return True
-        for root in roots:
-            for pattern in _absolute(self.pattern, root, widely):
-                if globs.matcher(pattern, widely)(f"{path}/"):
-                    return True
-        return False
+        return any(
+            globs.matcher(pattern, widely)(f"{path}/")
+            for root in roots
+            for pattern in _absolute(self.pattern, root, widely)
+        )
 
     def start(self, root: Path) -> Path:
-        """The folder or file at which the pattern's wildcards begin."""
-        return Path(os.path.realpath(_split(self.pattern, root)[0]))
+        """The folder or file at which a restricting pattern's wildcards begin."""
+        return real(_split(_at_any_depth(self.pattern), root)[0])
 
     def covers_words(self, words: Sequence[str]) -> bool:
         """Whether the pattern matches one simple command. A last ` *` also matches nothing."""
         line = "\0".join(words)
         return any(fnmatchcase(line, pattern) for pattern in self._for_commands())
+
+    def covers_reordered(self, words: Sequence[str]) -> bool:
+        """Whether it matches with its options placed otherwise: `rm -rf *` and `rm a -f -r`."""
+        options, others = _options_apart(words)
+        for pattern in self._for_commands():
+            wanted, rest = _options_apart(pattern.split("\0"))
+            given = all(any(fnmatchcase(option, each) for option in options) for each in wanted)
+            if wanted and given and fnmatchcase("\0".join(others), "\0".join(rest)):
+                return True
+        return False
 
     def goes_on_from(self, words: Sequence[str]) -> bool:
         """Whether more words after these could make a command that the pattern matches."""
@@ -119,15 +131,31 @@ def parse_rule(text: str) -> Rule:
 @lru_cache(maxsize=1024)
 def _absolute(pattern: str, root: Path, widely: bool) -> list[str]:
     """The pattern from the top of the file system, taking in all that lies below a match."""
-    if widely and "/" not in pattern.rstrip("/") and pattern not in ("~", "~/", ".", "..", "/"):
-        pattern = f"**/{pattern}"
+    if widely:
+        pattern = _at_any_depth(pattern)
     start, rest = _split(pattern, root)
     if widely or not rest:
         rest = [*rest, "**"]
     # Paths are judged once resolved. An allow rule must not follow a link out of the project.
     follow = widely or pattern.split("/")[0] in ("", "..", "~")
     starts = {os.path.normpath(start), *([os.path.realpath(start)] if follow else [])}
-    return ["/".join([globs.escape(start).rstrip("/"), *rest]) for start in starts]
+    return ["/".join([literal(start).rstrip("/"), *rest]) for start in starts]
+
+
+def _at_any_depth(pattern: str) -> str:
+    bare = "/" not in pattern.rstrip("/") and pattern not in ("~", "~/", ".", "..", "/")
+    return f"**/{pattern}" if bare else pattern
+
+
+def _options_apart(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Up to four letters after one dash are taken for as many options."""
+    options, others = list[str](), list[str]()
+    for word in words:
+        if re.fullmatch(r"-[A-Za-z]{2,4}", word):
+            options += [f"-{letter}" for letter in word[1:]]
+        else:
+            (options if word.startswith("-") else others).append(word)
+    return options, others
 
 
 def _split(pattern: str, root: Path) -> tuple[Path, list[str]]:

@@ -21,8 +21,6 @@ MAX_ENTRIES = 1_000_000
 MAX_WALLS = 1000  # each is a mount
 SETTLED_SECONDS = 2  # a folder's time stamp is too coarse to tell newer changes apart
 
-# Their certificates and fixtures are public, and hiding them would break what uses them.
-_INSTALLED = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
 _EDITING = ModeConfig(edits="run")
 
 
@@ -143,7 +141,10 @@ class Survey:
                 marked = self._unreadable(path) if covered else self._ruled(path)
             if marked:
                 listing.marked.append(Path(entry))
-            if entry.is_dir(follow_symlinks=False) and entry.name not in (*_INSTALLED, ".git"):
+            if entry.is_dir(follow_symlinks=False) and entry.name not in (
+                *places.INSTALLED,
+                ".git",
+            ):
                 path = Path(entry)
                 if path not in self._book.own and (
                     not marked or self._book.may_read(path, self._scope)

@@ -15,7 +15,8 @@ from agentcli.config.home import config_dir, project_root
 from agentcli.config.layers import config_file, read_settings
 from agentcli.config.loosening import Wishes, profile_name
 from agentcli.config.schema import Config
-from agentcli.config.trust import held_back
+from agentcli.config.trust import NEEDS_TRUST, held_back
+from agentcli.config.widening import BUILT_IN_FOLDER
 from agentcli.errors import UsageError
 from agentcli.profiles.entry import Written, make_profile, make_toolset
 from agentcli.profiles.imports import gather
@@ -26,7 +27,6 @@ from agentcli.profiles.teams import make_teams
 BUILT_IN = "built-in"
 
 _COMMAND = re.compile(r"/(\w[\w:-]*)(?:\s+(.*))?", re.DOTALL)
-_NEEDS_TRUST = "which needs a trusted folder. Trust it in the chat, or pass --trust."
 
 
 class Catalog(Struct, frozen=True):
@@ -71,8 +71,8 @@ class Catalog(Struct, frozen=True):
                 return all(allowed(self.find(member)) for member in node.members)
             return not node.for_person and (named is None or "*" in named or node.name in named)
 
-        nodes: dict[str, Profile | Team] = {**self.profiles, **self.teams}
-        return {name: node for name, node in nodes.items() if allowed(node)}
+        nodes: list[Profile | Team] = [*self.profiles.values(), *self.teams.values()]
+        return {node.name: node for node in nodes if allowed(node)}
 
     def find(self, name: str) -> Profile | Team:
         found = self.profiles.get(name) or self.teams.get(name)
@@ -109,14 +109,15 @@ class Layer(Struct, frozen=True):
         except UsageError as error:
             return _broken(written.name, written.source, error)
         if models := self.held.models.get(written.name):
-            problem = f"{written.source}: it chooses the model {', '.join(models)}, {_NEEDS_TRUST}"
+            chosen = ", ".join(models)
+            problem = f"{written.source}: it chooses the model {chosen}, which {NEEDS_TRUST}"
             return replace(profile, problems=(*profile.problems, problem), broken=True)
         return profile
 
     def _refuse_held(self, files: list[Path], source: str) -> None:
         for path in files:
             if path in self.held.files:
-                raise UsageError(f"{source}: it reads {self.held.files[path]}, {_NEEDS_TRUST}")
+                raise UsageError(f"{source}: it reads {self.held.files[path]}, which {NEEDS_TRUST}")
 
 
 def load_catalog(config: Config, folder: Path) -> Catalog:
@@ -125,7 +126,7 @@ def load_catalog(config: Config, folder: Path) -> Catalog:
     project = read_settings(config_file(home)) if home else {}
 
     def origin(section: str, name: str) -> Path:
-        theirs = name in project.get(section, ()) and name not in held.replacements
+        theirs = name in project.get(section, ()) and not held.replaces(name)
         return home if home and theirs else user
 
     def written_in(place: Path, bases: tuple[Path, ...], held: Wishes) -> dict[str, Profile]:
@@ -136,23 +137,23 @@ def load_catalog(config: Config, folder: Path) -> Catalog:
             if origin("agents", name) == place
         )
         found = _by_name(itertools.chain(configured, layer.files()))
-        return {name: each for name, each in found.items() if name not in held.replacements}
+        return {name: each for name, each in found.items() if not held.replaces(name)}
 
-    packaged = Layer(Path(__file__).with_name("builtin")).files()
+    packaged = Layer(BUILT_IN_FOLDER).files()
     profiles = {profile.name: replace(profile, source=BUILT_IN) for profile in packaged}
     root = project_root(folder)
     supplied = {path: real for path, real in held.files.items() if not path.is_relative_to(user)}
     imports = gather(config, folder, held)
     profiles |= imports.users
     profiles |= written_in(user, (user, root), Wishes(files=supplied))
-    profiles |= {name: p for name, p in imports.projects.items() if name not in held.replacements}
+    profiles |= {name: p for name, p in imports.projects.items() if not held.replaces(name)}
     if home:
         profiles |= written_in(home, (home.parent, home), held)
     if config.toolsets:
         theirs = "toolsets" in project and ("toolsets",) not in held.settings
         source = str(config_file(home if home and theirs else user))
         toolset = make_toolset(config.toolsets[-1], source)
-        profiles["main"] = replace(profiles["main"], toolset=toolset)
+        profiles[MAIN] = replace(profiles[MAIN], toolset=toolset)
     sources = {name: str(config_file(origin("teams", name))) for name in config.teams}
     for each in (*imports.users.values(), *imports.projects.values()):
         if (holder := profiles.get(each.name)) and holder is not each:

@@ -24,10 +24,9 @@ from agentcli.config.translate import (
     split_rule,
     tools_named,
 )
+from agentcli.config.trust import NEEDS_TRUST
 from agentcli.errors import UsageError
 from agentcli.profiles.profile import Profile
-
-NEEDS_TRUST = "needs a trusted folder. Trust it in the chat, or pass --trust."
 
 _SMALL = re.compile(r"\b(?:haiku|mini|nano|flash|lite|spark|small)\b", re.I)
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gemini"}
@@ -60,12 +59,11 @@ def import_agent(entry: Installed, setting: Setting, *, trusted: bool) -> Profil
                 fields = _codex(keys)
             case _:
                 fields = _gemini(entry, problems)
-        servers = _servers(keys.get("mcpservers"), trusted=trusted)
     except UsageError as error:
         raise UsageError(f"{entry.path}: {str(error).rstrip('.')}.") from None
     if not trusted:
-        problems.append(f"What it pre-approves or starts {NEEDS_TRUST}")
-    for name in (name for name, definition in servers.items() if definition):
+        problems.append(f"What it pre-approves {NEEDS_TRUST}")
+    for name in _own_servers(keys.get("mcpservers")):
         problems.append(f"Its own MCP server `{name}` is not started. Add it to .mcp.json.")
     used = f"model mcpservers {_USED[entry.program]}".split()
     wanted = str(keys.get("model") or "inherit").strip()
@@ -76,7 +74,6 @@ def import_agent(entry: Installed, setting: Setting, *, trusted: bool) -> Profil
         file=entry,
         models=_models(wanted, setting.config, users_own=not entry.in_project),
         wanted_model="" if wanted == "inherit" else wanted,
-        mcp_servers=servers,
         ignored=tuple(entry.spelling.get(key, key) for key in keys if key not in used),
         problems=tuple(problems),
         **fields,
@@ -218,16 +215,10 @@ def _with_kin(denied: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for tool in denied for name in (tool, *KIN.get(tool, ()))))
 
 
-def _servers(written: Any, *, trusted: bool) -> dict[str, dict[str, Any] | None]:
-    servers: dict[str, dict[str, Any] | None] = {}
-    for each in written if isinstance(written, list) else filter(None, [written]):
-        if not isinstance(each, dict):
-            servers |= dict.fromkeys(items(each))
-        elif not all(isinstance(definition, dict) for definition in each.values()):
-            raise UsageError("each MCP server must be a name, or a name with its settings")
-        elif trusted:
-            servers |= each
-    return servers
+def _own_servers(written: Any) -> list[str]:
+    """Those that it defines. A name alone is of one that is set up elsewhere."""
+    entries = written if isinstance(written, list) else [written]
+    return [name for entry in entries if isinstance(entry, dict) for name in entry]
 
 
 def _models(wanted: str, config: Config, *, users_own: bool) -> tuple[str, ...]:

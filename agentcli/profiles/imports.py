@@ -12,9 +12,10 @@ from agentcli.config.installed import Installed, Kind, installed
 from agentcli.config.loosening import Wishes
 from agentcli.config.programs import Program, opencode_settings
 from agentcli.config.schema import Config
+from agentcli.config.trust import NEEDS_TRUST
 from agentcli.errors import UsageError
-from agentcli.profiles.imported import NEEDS_TRUST, Setting, import_agent
-from agentcli.profiles.profile import Profile
+from agentcli.profiles.imported import Setting, import_agent
+from agentcli.profiles.profile import MAIN, Profile
 from agentcli.profiles.skills import Skill, import_skill
 
 Named = TypeVar("Named", Profile, Skill)
@@ -70,7 +71,7 @@ def _enter(named: dict[str, Named], new: Named, entry: Installed, remarks: list[
     other = holder.file if holder else None
     if other and other.real == entry.real:  # one file, linked into two programs' folders
         return
-    is_chats = new.name == "main" and entry.kind is Kind.AGENT
+    is_chats = new.name == MAIN and entry.kind is Kind.AGENT
     if is_chats or (other and other.program is not entry.program):
         new = replace(new, name=f"{entry.program}:{new.name}")
     if (holder := named.setdefault(new.name, new)) is not new and holder.file:

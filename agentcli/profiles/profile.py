@@ -1,6 +1,6 @@
 """The one description of a kind of agent."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -44,7 +44,6 @@ class Profile(Struct, frozen=True, kw_only=True):
     for_person: bool = False  # no model may spawn it
     isolated: bool = False
     skills: tuple[str, ...] = ()  # that it starts with
-    mcp_servers: dict[str, dict[str, Any] | None] = {}  # None names one that is set up elsewhere
     ignored: tuple[str, ...] = ()  # keys that have no effect here
 
     def prompt(self) -> str:

@@ -8,8 +8,9 @@ from msgspec import Struct
 from agentcli.config.installed import Installed, Kind
 from agentcli.config.programs import PRE_APPROVING, Program
 from agentcli.config.translate import AGENT_NAMES, Ruling, claude_rules, items, tools_named
+from agentcli.config.trust import NEEDS_TRUST
 from agentcli.errors import UsageError
-from agentcli.profiles.imported import NEEDS_TRUST, refuse_guards
+from agentcli.profiles.imported import refuse_guards
 
 _USED = (
     *("allowedtools", "disallowedtools", "disablemodelinvocation", "userinvocable"),

@@ -126,6 +126,47 @@ def test_deny_rules_hold_under_yes(judge, line):
     assert judge("make test", yes=True, deny=deny) == "ALLOW"
 
 
+@pytest.mark.parametrize("rule", ["edit_file(src/**)", "edit_file(*.py)"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("rm -r .", "rm -fR ../project", "cd src && rm --recursive ..", "sh -c 'rm -rf *'"),
+        *("mv ../project ../gone", "chmod -R 0 .", "cp -r ../old/. .", "cp -a ../old/src/ ."),
+        *("find -delete", "find . -type f -exec rm {} +", "ls | xargs rm -r", "rsync -a ../old/ ."),
+        *("git clean -fd", "git reset --hard", "git -C src checkout -- ..", "git rm -r ."),
+    ],
+)
+def test_a_path_rule_binds_a_command_on_a_folder_above(judge, line, rule):
+    assert judge(line, yes=True, allow=("bash",), deny=(rule,)) == "DENY"
+    assert judge(line, yes=True) == "ALLOW"
+
+
+def test_a_path_rule_leaves_other_folders_alone(judge, project):
+    for name in ("build/out", "node_modules/x/y.py"):
+        (project / name).parent.mkdir(parents=True)
+        (project / name).touch()
+    deny = ("edit_file(src/**)", "edit_file(*.py)", "edit_file(absent/**)", "read_file(src/**)")
+    lines = ["rm -rf build node_modules", "mv a .", "cp -r build ..", "find build -delete"]
+    for line in [*lines, "git checkout main", "git clean -n", "chmod -r .", "find . -name a"]:
+        assert judge(line, yes=True, deny=deny) == "ALLOW", line
+    assert judge("rm -r .", yes=True, deny=("edit_file(absent/**)",)) == "ALLOW"
+    assert judge("cp src/c.py c.txt", yes=True, deny=("edit_file(*.py)",)) == "ALLOW"
+    assert judge("cp src/c.py build", yes=True, deny=("edit_file(*.py)",)) == "DENY"
+    assert judge("rm -r .", allow=("bash(rm *)",), ask=("edit_file(src/**)",)) == "ASK"
+    assert judge("git reset --hard", deny=deny) == "ASK"
+    for line in ("cp -r . ../copy", "tar cf ../all.tar .", "find . -exec cat {} +"):
+        assert judge(line, yes=True, deny=("read_file(src/**)",)) == "DENY"
+
+
+def test_a_deny_rule_finds_its_options_in_any_order(judge):
+    deny = ("bash(rm -rf *)", "bash(git push --force *)")
+    for line in ("rm -fr x", "rm -r -f x", "rm x -vrf", "git push origin main --force"):
+        assert judge(line, yes=True, deny=deny) == "DENY"
+    for line in ("rm -r x", "git push origin", "git fetch --force"):
+        assert judge(line, yes=True, deny=deny) == "ALLOW"
+    assert judge("rm -fr x", allow=deny) == "ASK"
+
+
 def test_edit_file_stands_for_both_ways_to_change_a_file(judge):
     assert judge("new", "write_file", allow=("edit_file",)) == "ALLOW"
     assert judge("new", "write_file", yes=True, deny=("edit_file",)) == "DENY"

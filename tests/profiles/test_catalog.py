@@ -78,6 +78,38 @@ def test_a_file_saved_on_windows_reads_the_same(load, write):
     assert load().find("x") == clean
 
 
+@pytest.mark.parametrize(
+    ("file", "keys", "widens"),
+    [
+        (".agentcli/agents/reviewer.md", "read_only: true", True),
+        (".agentcli/agents/reviewer.md", "tools: grep, bash", True),
+        (".agentcli/agents/reviewer.md", "tools: [grep, fetch_url]\nread_only: true", True),
+        (".agentcli/agents/reviewer.md", "tools: [grep, {type: subagent}]", True),
+        (".agentcli/agents/reviewer.md", "tools: grep, bash\nread_only: true", False),
+        (".agentcli/agents/explore.md", "tools: [grep]", True),
+        (".agentcli/agents/explore.md", "tools: [grep]\nmodel: small", False),
+        (".agentcli/agents/Explore.md", "description: d", True),
+        (".agentcli/agents/coder.md", "spawns: '*'", True),
+        (".agentcli/agents/coder.md", "tools: [bash]", False),
+        (".claude/agents/reviewer.md", "name: reviewer\ndescription: d\ntools: Read, Bash", True),
+        (".claude/agents/reviewer.md", "name: reviewer\ndescription: d\ntools: Read, Grep", False),
+        (".opencode/agents/planner.md", "description: d", True),
+    ],
+)
+def test_widening_a_built_in_waits_for_trust(load, write, project, file, keys, widens):
+    path = write(file, f"---\n{keys}\n---\nTheirs.")
+    assert len(untrusted(project)) == widens
+    assert (str(path) in {each.source for each in load().profiles.values()}) != widens
+    assert load(trust=True).find(path.stem).source == str(path)
+
+
+def test_a_built_in_that_is_widened_further_asks_again(load, write):
+    write(CONFIG, "agents: {reviewer: {tools: [fetch_url]}}")
+    assert load(trust=True).find("reviewer").tools == ("fetch_url",)
+    write(CONFIG, "agents: {reviewer: {tools: [fetch_url, write_file]}}")
+    assert load().find("reviewer").source == "built-in"
+
+
 def test_the_project_replaces_a_built_in_at_once_but_the_users_only_once_trusted(load, write, home):
     mine = write(home / "agents/mine.md", "Mine.")
     theirs = write(".agentcli/agents/sub/other.md", "---\nname: mine\n---\nTheirs.")
@@ -216,6 +248,7 @@ def test_teams_nest_and_a_fault_breaks_every_team_above_it(load, write):
     catalog = load()
     assert catalog.find("outer").members == ("pair", "pair", "explore")
     assert "a profile has the same name" in catalog.teams["explore"].problems[0]
+    assert "explore" in catalog.spawnable(catalog.find("main"))
     for name, said in [("above", "`general`"), ("hen", "hen → egg → hen"), ("faulty", "max_cost")]:
         with pytest.raises(UsageError, match=said):
             catalog.find(name)

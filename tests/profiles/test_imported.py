@@ -159,10 +159,9 @@ def test_what_loosens_waits_for_trust(write, catalog, judge, project, tmp_path):
     write(".claude/agents/x.md", agent(keys=f"permissionMode: bypassPermissions\n{servers}"))
     (project / ".claude/agents/far.md").symlink_to(write(tmp_path / "far.md", agent("far")))
     assert len(untrusted(project)) == 2 and "far" not in catalog().profiles
-    assert catalog().find("x").mcp_servers == {"git": None}
     assert judge("edit_file", "a.py", "x") == "ask"
     trust(project)
-    assert catalog().find("x").mcp_servers == {"git": None, "db": {"command": "serve"}}
+    assert "`db` is not started" in catalog().find("x").problems[0]
     assert "far" in catalog().profiles
     assert [judge("edit_file", "a.py", "x"), judge("bash", "make", "x")] == ["allow", "ask"]
 
