@@ -38,5 +38,5 @@ async def linger(run: Run) -> None:
         return
     left = max(job.started for job in run.jobs.running) + GRACE_SECONDS - time.monotonic()
     if left > 0:
-        async with run.pace.waiting("for a job"):
+        async with run.pace.waiting("waiting for a job"):
             await run.changed.until(lambda: run.inbox, left)

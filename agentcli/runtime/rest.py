@@ -36,9 +36,9 @@ async def _wait(run: Run) -> None:
     record = run.record
     if not called(run):
         status = Status.SLEEPING if record.wake else Status.WAITING
-        reason = "" if record.wake else "your turn" if record.conversing else "for subagents"
+        reason = "your turn" if record.conversing else "waiting for subagents"
         record.resting = True
-        async with run.pace.waiting(reason, status):
+        async with run.pace.waiting("" if record.wake else reason, status):
             run.save()
             run.signal_rest()
             while not called(run):

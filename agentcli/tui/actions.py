@@ -27,7 +27,7 @@ def actions(run: RunInfo) -> list[Button]:
         (ended and in_project, "undo", "take them back"),
         (live and run.kind is RunKind.SUBTASK, "done", "finish and sum up"),
         (live, "stop", "end it"),
-        (ended and run.status is Status.BUDGET_EXCEEDED, "topup", "raise its cap"),
+        (ended and labels.capped(run), "topup", "raise its cap"),
         (ended and run.status is not Status.COMPLETED, "continue", "let it go on"),
         (True, "receipt", "all that it did"),
     ]

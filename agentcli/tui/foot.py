@@ -45,7 +45,7 @@ def foot_lines(app: ChatApp, width: int, palette: Palette) -> list[Strip]:
 def _doing(app: ChatApp, run: RunInfo, width: int, palette: Palette) -> list[Strip]:
     clock = labels.elapsed(run) if run.id != ROOT else duration(time.time() - app.board.busy_since)
     clock = labels.state(run) or (clock if run.ticking_since else "")
-    doing = "waiting for you" if app.board.asks(run.id) else labels.doing(run) or "working"
+    doing = "waiting for you" if app.board.asks(run.id) else run.activity or "working"
     words = " · ".join(filter(None, (doing if run.status is not Status.SLEEPING else "", clock)))
     return [fit(width, [labels.mark(run, palette), (words, palette.muted)])]
 

@@ -2,7 +2,7 @@
 
 from textual.strip import Strip
 
-from agentcli.events import Notice, NoticeKind, RunKind, Status
+from agentcli.events import Notice, NoticeKind, RunInfo, RunKind, Status
 from agentcli.text import one_line
 from agentcli.tui import labels
 from agentcli.tui.actions import offer_actions
@@ -37,7 +37,11 @@ class Inbox(Listing[Entry]):
             run, mark, style = question.run, ("? ", palette.warning + BOLD), BOLD
         else:
             notice = board.notices[key[1]]
-            run, text, mark = notice.run, notice.text, _mark(notice, palette)
+            run, text, mark = (
+                notice.run,
+                notice.text,
+                _mark(notice, board.runs[notice.run], palette),
+            )
             if (team := board.runs[run]).kind is RunKind.TEAM and notice.kind is NoticeKind.RESULT:
                 text = f"{team.agent}: {team.title}"  # its result is its members' reports, joined
             style = palette.muted if notice.read else PLAIN
@@ -74,11 +78,11 @@ class Inbox(Listing[Entry]):
         return name in ("space", "delete", "backspace")
 
 
-def _mark(notice: Notice, palette: Palette) -> Span:
+def _mark(notice: Notice, run: RunInfo, palette: Palette) -> Span:
     if notice.kind is NoticeKind.ALERT:
         return ("‼ ", palette.error) if notice.severity == "critical" else ("! ", palette.warning)
     if notice.kind is NoticeKind.CAP:
-        return "$ ", palette.warning
+        return labels.mark(run, palette)
     return ("✓ ", palette.success) if notice.severity == "info" else ("✗ ", palette.error)
 
 

@@ -22,6 +22,11 @@ _MARKS = {
     Status.BUDGET_EXCEEDED: ("$", "at its cap"),
     Status.INTERRUPTED: ("■", "interrupted"),
 }
+_LIMITS = {"tokens": ("#", "out of tokens"), "turns": ("#", "out of turns")}
+
+
+def _look(run: RunInfo) -> tuple[str, str]:
+    return _LIMITS.get(run.limit or "", _MARKS[run.status])
 
 
 def name(run: RunInfo) -> str:
@@ -33,13 +38,19 @@ def short_name(run: RunInfo) -> str:
 
 
 def mark(run: RunInfo, palette: Palette) -> Span:
-    symbol = _MARKS[run.status][0]
-    styles = {"●": palette.accent, "✓": palette.success, "✗": palette.error, "$": palette.warning}
+    symbol = _look(run)[0]
+    styles = {"●": palette.accent, "✓": palette.success, "✗": palette.error}
+    styles |= dict.fromkeys("$#", palette.warning)
     return f"{symbol} ", styles.get(symbol, palette.muted)
 
 
 def at_work(run: RunInfo) -> bool:
     return run.status.live and not run.resting
+
+
+def capped(run: RunInfo) -> bool:
+    """Whether it needs a top-up. One that ran out of turns has them again when it goes on."""
+    return run.status is Status.BUDGET_EXCEEDED and run.limit != "turns"
 
 
 def has_clock(run: RunInfo) -> bool:
@@ -77,13 +88,7 @@ def place(path: Path) -> str:
 def state(run: RunInfo) -> str:
     if run.status is Status.SLEEPING and run.wake_at:
         return f"wakes in {duration(max(0, run.wake_at - time.time()))}"
-    return _MARKS[run.status][1]
-
-
-def doing(run: RunInfo) -> str:
-    if run.status is Status.WAITING and run.activity.startswith("for "):
-        return f"waiting {run.activity}"
-    return run.activity
+    return _look(run)[1]
 
 
 def elapsed(run: RunInfo) -> str:
@@ -121,7 +126,8 @@ def receipt_lines(run: RunInfo) -> list[str]:
     spend, receipt = run.tree, run.receipt
     about = "about " if spend.estimated else ""
     tokens = f"{about}{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out"
-    rows = [f"{run.model} · {count(spend.turns, 'turn')} · {tokens} · cap {money(run.max_cost)}"]
+    cap = "" if spend.unpriced else f" · cap {money(run.max_cost)}"  # tokens bound it instead
+    rows = [f"{run.model} · {count(spend.turns, 'turn')} · {tokens}{cap}"]
     if verify := receipt.verify:
         outcome = "passed" if verify.passed else "failed"
         rows.append(f"verify {verify.command} ({outcome}, after {count(verify.tries, 'run')})")

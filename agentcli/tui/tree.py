@@ -71,7 +71,7 @@ class RunTree(Listing[str]):
         run = board.runs[key]
         mark, figures = labels.mark(run, palette), _figures(run, palette)
         working = run.status in (Status.RUNNING, Status.WAITING)
-        doing = labels.state(run) or (labels.doing(run) if working else "")
+        doing = labels.state(run) or (run.activity if working else "")
         doing = doing or ("not applied" if labels.unapplied(run) else "")
         if key == ROOT and run.status is Status.COMPLETED:
             mark = "○ ", palette.muted

@@ -89,7 +89,7 @@ async def test_a_call_waits_for_a_reservation_before_it_lowers_its_limit(open_se
     endpoint.script("job", first, "R")
     session = await open_session(limits={"session_cost": 0.3})
     session.send("go")
-    await session.until(lambda: any(run.activity == "for budget" for run in session.runs()))
+    await session.until(lambda: any(run.activity == "waiting for budget" for run in session.runs()))
     first.hold.set()
     await session.settled()
     assert [request.body["max_tokens"] for request in endpoint.seen("job")] == [16_000] * 2

@@ -77,7 +77,7 @@ async def test_a_child_that_has_answered_is_woken_by_its_job(
     endpoint.script("build it", [START, UP], "Started.", lambda r: f"Saw {'LATEWORD' in r.last}.")
     session = await open_session()
     session.send("go")
-    await session.until(lambda: [r for r in session.runs() if r.activity == "for a job"])
+    await session.until(lambda: [r for r in session.runs() if r.activity == "waiting for a job"])
     await release()
     await session.settled()
     assert "Saw True." in endpoint.seen("go")[-1].last

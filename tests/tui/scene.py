@@ -30,7 +30,7 @@ def _runs(root):
     cited = events.Receipt(4, citations=(events.Citation("auth.py", 88, True),))
     todo = events.Todo("Round the total", "done"), events.Todo("Sum up reviews", "in_progress")
     total = Spend(9, 160_000, 90_000, 4_000, 0.31)
-    waiting = {"status": Status.WAITING, "activity": "for subagents", "resting": True}
+    waiting = {"status": Status.WAITING, "activity": "waiting for subagents", "resting": True}
     return [
         replace(root, started_at=NOW - 120, tree=total, todo=todo, context_used=0.18, **waiting),
         run("a1", "reviewer", "auth", Status.COMPLETED, 100, 41, 0.04, receipt=cited,

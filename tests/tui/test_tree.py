@@ -58,6 +58,34 @@ async def test_a_run_at_its_cap_is_topped_up_from_the_inbox(chat, endpoint):
         await person.sees("Finished after all.")
 
 
+async def test_a_run_that_is_out_of_turns_is_offered_turns_and_no_money(chat, endpoint):
+    endpoint.script("survey", call("glob", pattern="*"), "Finished after all.")
+    endpoint.script("Result of subagent", then="Noted.")
+    async with chat() as person:
+        person.say("/subagent --max-turns 1 --max-cost 0.5 survey")
+        await person.sees("# a1 general out of turns", "1 new")
+        person.press("tab", "tab", "enter")
+        assert "/topup" not in await person.sees("as many turns again?", "/continue")
+        person.press("y")
+        await person.sees("Finished after all.")
+        assert person.app.session.run("a1").max_cost == 0.5
+
+
+async def test_a_run_that_is_out_of_tokens_is_offered_tokens(chat, configure, endpoint):
+    unpriced = {"id": "openai/unheard-of", "base_url": endpoint.url, "context_tokens": 128_000}
+    configure(models={"big": unpriced}, small_model="big", limits={"max_tokens": 50_000})
+    wordy = Reply(calls=[call("glob", pattern="*")], usage=(100, 49_000))
+    endpoint.script("survey", wordy, "Finished after all.")
+    endpoint.script("Result of subagent", then="Noted.")
+    async with chat() as person:
+        person.say("/subagent survey")
+        await person.sees("# a1 general out of tok", "1 new")
+        person.press("tab", "tab", "enter")
+        await person.sees("go on with 100% more tokens?")
+        person.press("y")
+        await person.sees("Finished after all.")
+
+
 async def test_quitting_with_a_live_run_asks_first(chat, endpoint):
     endpoint.script("survey", Reply("Looking", hold=asyncio.Event()))
     async with chat() as person:

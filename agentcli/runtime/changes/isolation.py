@@ -26,7 +26,7 @@ async def enter(run: Run) -> None:
     """Make the worktree that the run works in, if it has one that is not there yet."""
     if not (home := run.home) or _is_there(home):
         return
-    async with run.pace.waiting("for its worktree"), home.recorder.merging:
+    async with run.pace.waiting("waiting for its worktree"), home.recorder.merging:
         if not _is_there(home):
             await _make(home, run)
 

@@ -89,7 +89,7 @@ async def digest(errand: Errand, material: Material) -> Result:
             "Search it instead, with a narrow pattern."
         )
     runs: list[Run] = []
-    async with caller.pace.waiting(f"for {errand.plan.agent}"):
+    async with caller.pace.waiting(f"waiting for {errand.plan.agent}"):
         try:
             if len(parts) > 1:
                 await _ask_parts(errand, material, parts, runs)

@@ -166,7 +166,8 @@ async def wait_for(
 
     if not over():
         call.waited = True
-        async with run.pace.waiting(f"for {child.id}" if call.siblings == 1 else "for subagents"):
+        whom = child.id if call.siblings == 1 else "subagents"
+        async with run.pace.waiting(f"waiting for {whom}"):
             if not any_news:  # so that a letter does not make each of a thousand calls look
                 await child.changed.until(lambda: child.task is None or child.dormant)
             await run.changed.until(over, seconds)

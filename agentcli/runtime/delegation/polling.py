@@ -29,7 +29,7 @@ async def hold_if_polling(run: Run, calls: Sequence[Call]) -> None:
         reading = any(call.request.name == "read_file" for call in calls)
         for call in calls:
             call.waited = True
-        async with run.pace.waiting("for subagents"):
+        async with run.pace.waiting("waiting for subagents"):
             while not news():
                 await run.changed.until(news, OUTPUT_SECONDS if reading else None)
     return None

@@ -64,7 +64,7 @@ class Budget:
             return
         self._queue[claim] = decided = asyncio.get_running_loop().create_future()
         try:
-            async with claim.run.pace.waiting("for budget"):
+            async with claim.run.pace.waiting("waiting for budget"):
                 await decided
         except BaseException:
             self._queue.pop(claim, None)

@@ -127,7 +127,7 @@ def go_on(app: ChatApp, text: str) -> None:
     app.say(f"{count(len(runs), 'run')} went on.")
 
 
-@command("topup", "[ID] [USD]", runs_that(lambda run: run.status is Status.BUDGET_EXCEEDED))
+@command("topup", "[ID] [USD]", runs_that(labels.capped))
 async def top_up(app: ChatApp, text: str) -> None:
     """Raise an agent's cap, and let it go on"""
     words = text.split()
@@ -139,10 +139,25 @@ async def top_up(app: ChatApp, text: str) -> None:
     except ValueError:
         raise UsageError("A top-up is dollars above zero, as in: /topup a1 0.50") from None
     if not extra:
-        extra = min(app.session.config.limits.max_cost, run.max_cost)
-        title = f"Let {labels.name(run)} go on with up to {money(extra)} more?"
-        other = f"For another amount: /topup {run.id} USD"
+        extra, more = _usual_top_up(run, app.session.config.limits.max_cost)
+        title = f"Let {labels.name(run)} go on with {more}?"
+        other = (
+            "" if run.limit in ("tokens", "turns") else f"For another amount: /topup {run.id} USD"
+        )
         if not await app.prompt.confirm(title, run.activity, other):
             return
     app.session.continue_run(run.id, extra)
-    app.say(f"The cap of {labels.name(run)} is now {money(app.session.run(run.id).max_cost)}.")
+    if run.limit == "tokens":
+        app.say(f"{labels.name(run)} may use {extra / run.max_cost:.0%} more tokens.")
+    elif extra:
+        app.say(f"The cap of {labels.name(run)} is now {money(run.max_cost + extra)}.")
+
+
+def _usual_top_up(run: RunInfo, most: float) -> tuple[float, str]:
+    """In dollars, and in words. A cap on tokens grows by the same share as that on dollars."""
+    extra = min(most, run.max_cost)
+    if run.limit == "turns":
+        return 0, "as many turns again"
+    if run.limit == "tokens":
+        return extra, f"{extra / run.max_cost:.0%} more tokens"
+    return extra, f"up to {money(extra)} more"

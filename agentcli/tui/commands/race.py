@@ -63,7 +63,7 @@ def _compared(board: Board, race_id: str, width: int, palette: Palette) -> list[
 def _card(run: RunInfo, width: int, palette: Palette) -> list[Strip]:
     verdict: Span = "not verified", palette.muted
     if run.status.live:
-        verdict = labels.state(run) or labels.doing(run) or "working", palette.muted
+        verdict = labels.state(run) or run.activity or "working", palette.muted
     elif verify := run.receipt.verify:
         failed = "verify failed", palette.error
         verdict = ("passed", palette.success) if verify.passed else failed
