@@ -17,6 +17,7 @@ import typer
 from agentcli.cli.app import app
 from agentcli.config.schema import Config, Section
 from agentcli.tui.commands import built_in
+from agentcli.tui.help import KEYS
 
 DOCS = Path(__file__).parent
 REGION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -70,6 +71,10 @@ def cli_options():
 def slash_commands():
     rows = sorted((f"`{each.usage}`", f"{each.summary}.") for each in built_in().values())
     return table(("Command", "What it does"), rows)
+
+
+def chat_keys():
+    return table(("Key", "What it does"), ((key, f"{meaning}.") for key, meaning in KEYS))
 
 
 def meanings(section):
@@ -133,7 +138,10 @@ def config_keys():
     return "\n".join([table(heads, plain), *sections])
 
 
-TABLES = {each.__name__: each for each in (cli_commands, cli_options, slash_commands, config_keys)}
+TABLES = {
+    each.__name__: each
+    for each in (cli_commands, cli_options, slash_commands, chat_keys, config_keys)
+}
 
 
 def renewed(text):

@@ -9,25 +9,29 @@ from agentcli.tui.commands.arguments import RACE_OPTIONS, SPAWN_OPTIONS
 from agentcli.tui.lines import BLANK, BOLD, PLAIN, hang, line
 from agentcli.tui.themes import Palette
 
-COLUMN = 20
+COLUMN = 21
 
-KEYS = [
+SIGNS = "/  @  !", "A command, a file to show, a shell command"
+KEYS = [  # also the manual's table
     ("Enter", "Send. While an agent works, this steers its next step"),
-    ("Shift+Enter", "New line (also Ctrl+J, or \\ and Enter)"),
-    ("/  @  !", "A command, a file to show, a shell command"),
-    ("Up, Down, Ctrl+R", "Earlier messages, and a search of them"),
-    ("Ctrl+G, Ctrl+V", "Write in $EDITOR; paste an image"),
-    ("Esc", "Go back, or interrupt the chat's turn"),
+    ("Shift+Enter, Ctrl+J", "New line, as is Enter after a backslash"),
+    ("Up, Down", "Take back what is queued, or go through earlier messages"),
+    ("Ctrl+R", "Search earlier messages"),
+    ("Ctrl+G", "Write in your editor, while the agents go on"),
+    ("Ctrl+V", "Paste an image"),
+    ("Tab", "Complete, or go round the prompt, the agents and the inbox"),
+    ("Esc", "Go back, or interrupt the chat; background agents go on"),
     ("Ctrl+X twice", "Stop every agent"),
-    ("F5", "Continue every interrupted run"),
-    ("Tab", "Go to the prompt, the agents, the inbox and back"),
+    ("F5", "Continue every run that a crash or a quit interrupted"),
     ("Shift+Tab", "Next mode"),
     ("PgUp, PgDn", "Scroll. Ctrl+Home and Ctrl+End go to the ends"),
-    ("Ctrl+O", "Unfold output, reasoning and receipts (or click one)"),
-    ("Ctrl+F, Ctrl+T", "Search the transcript; the timeline"),
-    ("Ctrl+P", "The command palette"),
-    ("Ctrl+C", "Copy the selection, clear, interrupt; twice to quit"),
-    ("Ctrl+D", "Quit"),
+    ("Ctrl+O", "Unfold output, diffs, reasoning and receipts, or click one"),
+    ("Ctrl+F", "Search the transcript, folded parts included"),
+    ("Ctrl+T", "Show the timeline"),
+    ("Ctrl+P", "Open the command palette"),
+    ("F1", "List the keys and commands"),
+    ("Ctrl+C", "Copy the selection, clear, or interrupt; twice to quit"),
+    ("Ctrl+D", "Quit, when the composer is empty"),
 ]
 
 
@@ -36,7 +40,7 @@ def help_lines(commands: Iterable[Command], width: int, palette: Palette) -> lis
     takers = {"/subagent, /subtask": SPAWN_OPTIONS, "/race": RACE_OPTIONS}
     options = [(name, f"--{', --'.join(known)}") for name, known in takers.items()]
     rows = []
-    for title, entries in (("Keys", KEYS), ("Commands", listed), ("Options", options)):
+    for title, entries in (("Keys", [SIGNS, *KEYS]), ("Commands", listed), ("Options", options)):
         rows += [BLANK, line((title, BOLD))]
         for name, meaning in entries:
             rows += hang((f"{name:{COLUMN - 1}} ", palette.accent), [(meaning, PLAIN)], width)

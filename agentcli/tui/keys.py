@@ -71,9 +71,10 @@ def interrupt(app: ChatApp) -> None:
 def cancel(app: ChatApp) -> None:
     """Do the mildest thing that there is to do, and quit when pressed again."""
     if selected := app.screen.get_selected_text():
-        app.copy_to_clipboard(selected)
+        from agentcli.tui.clipboard import copy
+
+        copy(app, selected)
         app.screen.clear_selection()
-        app.status.flash("Copied")
     elif app.composer.text:
         app.composer.replace_draft("")
     elif any(w.group == LEAVING for w in app.workers) or app.status.again("Ctrl+C", "quit"):

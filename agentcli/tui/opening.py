@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +25,7 @@ from agentcli.tui.sending import SHELL
 
 if TYPE_CHECKING:
     from agentcli.runtime.session import Session
-    from agentcli.store.database import SessionRow
+    from agentcli.store.database import Store
     from agentcli.tui.app import ChatApp
 
 LEAVING = "leaving"  # the group of the worker that asks before agents are stopped
@@ -84,12 +85,14 @@ def leave(app: ChatApp) -> None:
     _after_asking(app, "Quit", app.exit)
 
 
-async def stored_sessions() -> list[SessionRow]:
+@asynccontextmanager
+async def the_store() -> AsyncIterator[Store]:
+    """For looking at other sessions, whether or not one is open."""
     from agentcli.store.database import Store
 
     store = await Store.open()
     try:
-        return await store.sessions()
+        yield store
     finally:
         await store.close()
 
@@ -154,7 +157,10 @@ async def _folder_of(options: Options) -> Path:
     """A resumed session goes on in its own folder, wherever it is resumed from."""
     if options.resume:
         prefix = options.resume.strip().lower()
-        found = [Path(row.folder) for row in await stored_sessions() if row.id.startswith(prefix)]
+        async with the_store() as store:
+            found = [
+                Path(row.folder) for row in await store.sessions() if row.id.startswith(prefix)
+            ]
         if len(found) == 1 and found[0].is_dir():
             return found[0]
     return options.folder

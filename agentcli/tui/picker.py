@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +15,8 @@ from agentcli.tui.lines import BOLD, fit, line, shade
 from agentcli.tui.menu import HEIGHT, Choice, Menu
 from agentcli.tui.themes import Palette
 
+LULL = 0.1  # seconds without a key before a slow search begins
+
 
 @dataclass(frozen=True)
 class Pick:
@@ -24,20 +27,20 @@ class Pick:
     preview: Callable[[str], object] | None = None
     cancelled: Callable[[], object] | None = None
     secret: bool = False
+    find_more: Callable[[str], Awaitable[Sequence[Choice]]] | None = None  # listed below the rest
 
 
 def among(choices: Sequence[Choice]) -> Callable[[str], list[Choice]]:
     def find(query: str) -> list[Choice]:
         query = query.casefold().strip()
-        texts = (f"{each.label} {each.about}".casefold() for each in choices)
-        found = [c for c, t in zip(choices, texts, strict=True) if _has(t, query.split())]
+        found = (each for each in choices if _has(f"{each.label} {each.about}".casefold(), query))
         return sorted(found, key=lambda each: not each.label.casefold().startswith(query))
 
     return find
 
 
-def _has(text: str, words: list[str]) -> bool:
-    return all(word in text for word in words)
+def _has(text: str, query: str) -> bool:
+    return all(word in text for word in query.split())
 
 
 class Picker(Menu):
@@ -88,7 +91,20 @@ class Picker(Menu):
         elif self._field.press(name, text) and self.pick and self.pick.find:
             self.offer(self.pick.find(self._field.text))
             self.move(0)
+            if self.pick.find_more:
+                self.chat.attempt(partial(self._find_more, self.pick, self._field.text))
         self.redraw()
+
+    async def _find_more(self, pick: Pick, query: str) -> None:
+        def wanted() -> bool:
+            return self.pick is pick and self._field.text == query
+
+        await asyncio.sleep(LULL)
+        more = await pick.find_more(query) if pick.find_more and query.strip() and wanted() else ()
+        if more and wanted():
+            listed = {choice.value for choice in self.choices}
+            self.choices = [*self.choices, *(each for each in more if each.value not in listed)]
+            self.redraw()
 
     def act(self, action: str) -> None:
         self.press(action, "")

@@ -118,3 +118,11 @@ async def test_a_key_of_no_known_shape_stays_out_of_the_history(chat, endpoint, 
         person.say("why is 0123abcd4567 refused?")
         await person.sees("Noted.")
     assert (home / "history.jsonl").read_text() == '"apples"\n'
+
+
+async def test_a_goal_with_a_pasted_image_is_refused_and_kept(chat, tmp_path):
+    PIL.Image.new("RGB", (4, 4)).save(picture := tmp_path / "shot.png")
+    async with chat() as person:
+        person.paste(str(picture))
+        person.press("home", *"/subagent fix ", "enter")
+        await person.sees("cannot carry a pasted image", "› /subagent fix [image 1]")

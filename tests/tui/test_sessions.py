@@ -69,3 +69,21 @@ async def test_export_writes_a_new_file_and_never_over_one(chat, endpoint, proje
         assert person.app.clipboard == "Greetings."
     assert "Greetings." in json.dumps(json.loads((project / "out.json").read_text()))
     assert (project / "taken.md").read_text() == "mine"
+
+
+async def test_resume_finds_a_session_by_what_was_said_in_it(chat, endpoint):
+    endpoint.script("apples", "They go well with cinnamon.")
+    endpoint.script("pears", "Poach them.")
+    async with chat() as person:
+        for prompt, reply in (("apples", "cinnamon"), ("pears", "Poach")):
+            person.say(prompt)
+            await person.sees(reply)
+            person.say("/new")
+            await person.stops_seeing(reply)
+        person.say("/resume")
+        await person.sees("› pears", "apples")
+        person.press(*"cinnam")
+        assert "pears" not in await person.sees("› apples", "well with cinnamon")
+        person.press("enter")
+        await person.stops_seeing("Resume ·")
+        await person.sees("› apples", "They go well")

@@ -1,6 +1,7 @@
 """The real program in a real pseudo-terminal."""
 
 import asyncio
+import os
 import re
 import signal
 import sys
@@ -147,3 +148,19 @@ async def test_the_editor_and_no_color(endpoint, project):
         terminal.type("\r")
         await terminal.shows("x = 1")
         assert not re.search(rb"\x1b\[([\d;]*;)?([349][0-8]|10[0-7])(;[\d;]*)?m", terminal.output)
+
+
+async def test_a_copy_also_reaches_the_desktop(endpoint, project, tmp_path, monkeypatch):
+    endpoint.script("hello", "Grüße.")
+    (programs := tmp_path / "bin").mkdir()
+    os.mkfifo(pasted := tmp_path / "pasted")
+    for name in ("pbcopy", "wl-copy", "xclip"):
+        (programs / name).write_text(f"#!/bin/sh\ncat > {pasted}\n")
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    async with Terminal(AGENTCLI, cwd=project) as terminal:
+        terminal.type("hello\r")
+        await terminal.shows("Grüße.")
+        terminal.type("/copy\r")
+        await terminal.shows("Copied")
+        assert await asyncio.to_thread(pasted.read_text, "utf-8") == "Grüße."

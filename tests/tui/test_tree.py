@@ -72,8 +72,7 @@ async def test_a_run_that_is_out_of_turns_is_offered_turns_and_no_money(chat, en
 
 
 async def test_a_run_that_is_out_of_tokens_is_offered_tokens(chat, configure, endpoint):
-    unpriced = {"id": "openai/unheard-of", "base_url": endpoint.url, "context_tokens": 128_000}
-    configure(models={"big": unpriced}, small_model="big", limits={"max_tokens": 50_000})
+    configure(models={"big": {"price": None}}, limits={"max_tokens": 50_000})
     wordy = Reply(calls=[call("glob", pattern="*")], usage=(100, 49_000))
     endpoint.script("survey", wordy, "Finished after all.")
     endpoint.script("Result of subagent", then="Noted.")

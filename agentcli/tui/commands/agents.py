@@ -13,6 +13,7 @@ from agentcli.tui.commands.arguments import (
     any_run,
     goal_and_options,
     named_run,
+    refuse_images,
     runs_that,
 )
 from agentcli.tui.menu import Choice
@@ -37,6 +38,7 @@ def _say_started(app: ChatApp, run_id: str, goal: str, **options: object) -> Non
 @command("subagent", "GOAL")
 def subagent(app: ChatApp, text: str) -> None:
     """Start an agent in the background"""
+    refuse_images(app, text)
     goal, options = goal_and_options("subagent", text)
     _say_started(app, app.session.spawn(goal, **options), goal, **options)
 
@@ -44,6 +46,7 @@ def subagent(app: ChatApp, text: str) -> None:
 @command("subtask", "GOAL")
 def subtask(app: ChatApp, text: str) -> None:
     """Open a side thread to converse in"""
+    refuse_images(app, text)
     goal, options = goal_and_options("subtask", text)
     app.views.open(app.session.spawn(goal, kind=RunKind.SUBTASK, **options))
 

@@ -87,6 +87,12 @@ def _read(name: str, value: str, known: Mapping[str, Option]) -> Any:
         raise UsageError(f"--{name} takes {option[1]}.") from None
 
 
+def refuse_images(app: ChatApp, goal: str) -> None:
+    """A goal is only text, so the agent would get an image's label and not the image."""
+    if app.composer.images_in(goal):
+        raise UsageError("A goal cannot carry a pasted image. Name its file, as @PATH.")
+
+
 def named_run(app: ChatApp, text: str) -> RunInfo:
     """The run with this id or, without one, the run in view."""
     return app.session.run(text.strip().lower() or app.board.thread.run_id)

@@ -15,7 +15,7 @@ from agentcli.tui.actions import actions
 from agentcli.tui.board import Board
 from agentcli.tui.buttons import button_lines, clickable
 from agentcli.tui.commands import command
-from agentcli.tui.commands.arguments import RACE_OPTIONS, goal_and_options, named_run
+from agentcli.tui.commands.arguments import RACE_OPTIONS, goal_and_options, named_run, refuse_images
 from agentcli.tui.lines import BLANK, BOLD, PLAIN, Span, fit, line, wrap
 from agentcli.tui.themes import Palette
 
@@ -30,6 +30,7 @@ def race(app: ChatApp, text: str) -> None:
     """Try one goal several times in worktrees, and compare"""
     races = [run.id for run in app.board.runs.values() if run.race]
     if start := re.fullmatch(r"([0-9]{1,6})(\s.*|)", text, re.DOTALL):
+        refuse_images(app, text)
         goal, options = goal_and_options("race", start[2], RACE_OPTIONS)
         models = options.pop("model", ())
         run_id = app.session.race(int(start[1]), goal, models=models, **options)

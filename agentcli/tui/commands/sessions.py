@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 
 from agentcli.errors import UsageError
 from agentcli.events import ROOT, Spend
-from agentcli.tui import labels, opening
+from agentcli.text import one_line
+from agentcli.tui import clipboard, labels, opening
 from agentcli.tui.blocks import Reasoning, Reply
 from agentcli.tui.commands import all_commands, command, prompt_text
 from agentcli.tui.help import help_lines
@@ -18,7 +20,10 @@ from agentcli.tui.menu import Choice
 from agentcli.tui.picker import Pick, among
 
 if TYPE_CHECKING:
+    from agentcli.store.database import SessionRow
     from agentcli.tui.app import ChatApp
+
+MOST_HITS = 50
 
 
 def _switch(app: ChatApp, resume: str | None, overrides: dict[str, Any]) -> None:
@@ -45,7 +50,7 @@ def new(app: ChatApp, _text: str) -> None:
 
 @command("resume", "[ID]")
 def resume(app: ChatApp, text: str) -> None:
-    """Take up an earlier session"""
+    """Take up an earlier session, or search for one"""
     if not text:
         app.attempt(lambda: _pick_session(app))
         return
@@ -57,17 +62,28 @@ def resume(app: ChatApp, text: str) -> None:
 
 
 async def _pick_session(app: ChatApp) -> None:
+    from agentcli.store.search import search
+
     here = str(app.session.folder)
-    rows = [row for row in await opening.stored_sessions() if row.id != app.session.id]
+    async with opening.the_store() as store:
+        rows = [row for row in await store.sessions() if row.id != app.session.id]
     if not rows:
         raise UsageError("There is no earlier session.")
-    choices = []
-    for row in sorted(rows, key=lambda row: row.folder != here):
+    rows.sort(key=lambda row: row.folder != here)
+
+    def choice(row: SessionRow, last: str = "") -> Choice:
         when = time.strftime("%d %b %H:%M", time.localtime(row.updated_at))
-        cost = labels.cost(Spend(cost_usd=row.cost_usd, unpriced=row.unpriced))
-        where = "" if row.folder == here else f" · {labels.place(Path(row.folder))}"
-        choices.append(Choice(row.id, row.title, f"{when} · {cost}{where}"))
-    app.picker.open(Pick("Resume", among(choices), lambda session: resume(app, session)))
+        where = "" if row.folder == here else labels.place(Path(row.folder))
+        last = last or labels.cost(Spend(cost_usd=row.cost_usd, unpriced=row.unpriced))
+        return Choice(row.id, row.title, " · ".join(filter(None, (when, where, last))))
+
+    async def by_what_was_said(query: str) -> list[Choice]:
+        async with opening.the_store() as store:
+            hits = await search(store, query, rows, MOST_HITS)
+        return [choice(hit.session, one_line(hit.excerpt, 200)) for hit in hits]
+
+    title, listed = "Resume · type to search what was said", among(list(map(choice, rows)))
+    app.picker.open(Pick(title, listed, partial(resume, app), find_more=by_what_was_said))
 
 
 @command("export", "[FILE]")
@@ -92,8 +108,7 @@ def copy(app: ChatApp, _text: str) -> None:
     replies = (b.text for b in blocks if isinstance(b, Reply) and not isinstance(b, Reasoning))
     if not (text := next(filter(None, replies), "")):
         raise UsageError("There is no reply to copy yet.")
-    app.copy_to_clipboard(text)
-    app.status.flash("Copied")
+    clipboard.copy(app, text)
 
 
 @command("init", "[NOTES]")
