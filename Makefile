@@ -12,7 +12,7 @@ run: $(VENV)/.has-app
 test: setup
 	$(BIN)/pytest -n 2 $(ARGS)
 
-# Downloads a real model, and runs it.
+# Downloads packages and a real model, and runs them.
 test-slow: setup
 	$(BIN)/pytest -m slow $(ARGS)
 

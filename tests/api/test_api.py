@@ -1,11 +1,8 @@
-import ast
 import asyncio
-import re
 import subprocess
 import sys
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -15,38 +12,10 @@ from agentcli.events import TextStreamed
 from agentcli.runtime.session import Session
 from tests.endpoint import Reply, call
 
-PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text()
-FIRST, *EXAMPLES = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-
 
 @pytest.fixture(autouse=True)
 def in_project(project, configure, monkeypatch):
     monkeypatch.chdir(project)
-
-
-async def test_the_first_example_is_a_whole_program(endpoint):
-    endpoint.script("What does this", "It sells bolts.")
-    out = await asyncio.to_thread(subprocess.check_output, [sys.executable, "-c", FIRST])
-    assert out == b"It sells bolts.\n"
-
-
-async def test_the_other_examples_run_as_printed(endpoint, project, capsys):
-    endpoint.script("How many bolts", call("stock", item="bolt"), lambda r: f"{r.last} bolts.")
-    endpoint.script("Audit cart.py.", "No faults.")
-    endpoint.script("Result of subagent", "Noted.")
-    endpoint.script("Result of subagent a1 (auditor", "Noted.")
-    writes = [call("write_file", path=name, content="x") for name in ("guide.md", "guide.sh")]
-    endpoint.script("Write the guide", writes, "Done.")
-    endpoint.script("List the files", call("glob", pattern="*"), "One file.")
-    for example in EXAMPLES:
-        assert len(example.splitlines()) <= 10
-        code = compile(example, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        await eval(code, {"agentcli": agentcli})
-    out = capsys.readouterr().out
-    assert re.fullmatch(r'40 bolts.\nNo faults. Receipt.*\n\[root\] glob "\*"\nOne file.', out)
-    assert "write_file" not in endpoint.seen("Audit cart.py.")[0].tools
-    assert [file.name for file in project.iterdir()] == ["guide.md"]
-    assert "Change only Markdown." in endpoint.seen("Write the guide")[-1].last
 
 
 def test_importing_the_package_loads_nothing():

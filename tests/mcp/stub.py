@@ -19,6 +19,7 @@ def log(line):
 def listed(cursor):
     start = 0 if "endless" in FLAGS else int(cursor or 0)
     names = [*NAMES, *(["extra"] if LOG.with_name("extra").exists() else [])]
+    names += ["git_status"] * ("git" in FLAGS)
     schema = {"type": "object", "anyOf": [{"properties": {"content": {"type": "array"}}}]}
     tools = [
         {"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": name == "look"}}

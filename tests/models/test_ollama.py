@@ -12,22 +12,24 @@ from tests.models.calling import asking, result, user
 
 
 class Ollama:
-    def __init__(self):
+    def __init__(self, name="smol"):
+        self.name = name
         self.window, self.most = 4096, 32_768
         self.loaded, self.requests, self.replies = None, [], []
 
     async def answer(self, http):
+        tagged = self.name if ":" in self.name else f"{self.name}:latest"
         if http.path == "/api/ps":
             running = [{"name": "other", "context_length": 1}]
-            running += [{"name": "smol:latest", "context_length": self.loaded}] * bool(self.loaded)
+            running += [{"name": tagged, "context_length": self.loaded}] * bool(self.loaded)
             return web.json_response({"models": running})
         if http.path == "/v1/models":
-            return web.json_response({"data": [{"id": "smol:latest", "owned_by": "library"}]})
+            return web.json_response({"data": [{"id": tagged, "owned_by": "library"}]})
         if http.path == "/api/version":
             return web.json_response({"version": "0.24.0"})
         assert http.path == "/api/chat"
         body = await http.json()
-        if body["model"] != "smol":
+        if body["model"] != self.name:
             return web.json_response({"error": f"model '{body['model']}' not found"}, status=404)
         self.loaded = min(body["options"].get("num_ctx", self.window), self.most)
         if not body.get("messages"):
