@@ -98,7 +98,7 @@ async def test_an_editor_starts_it(example, shell, configure, endpoint, project)
 @plays("hooks.md#hooks yaml")
 async def test_hooks_guard_format_and_send_back(example, open_session, shell, endpoint, project):
     shell.stand_in("pytest", "test -e a.py || { echo 1 failed; exit 1; }")
-    endpoint.script("", then="Noted.")
+    endpoint.script("Result of subagent", then="Noted.")
     endpoint.script("mend it", write("uv.lock"), "Done.", write("a.py", "x=1"), "Now done.")
     session = await open_session(**yaml.safe_load(example))
     coder = await session.reaches(session.spawn("mend it", agent="coder"), "completed")
@@ -115,7 +115,7 @@ async def test_a_worktree_is_set_up(example, open_session, shell, endpoint, proj
     for name in (".env.test", ".env", "packages/a/dist/a.js"):
         (project / name).write_text("x")
     shell.stand_in("npm", '[ "$*" = ci ] && mkdir node_modules && touch node_modules/b.js')
-    endpoint.script("", then="Noted.")
+    endpoint.script("Result of subagent", then="Noted.")
     endpoint.script("mend it", write("new.txt"), "Done.")
     session = await open_session(**yaml.safe_load(example))
     copy = (await session.reaches(session.spawn("mend it", worktree=True), "completed")).worktree
@@ -157,7 +157,7 @@ async def test_a_profile_in_the_config(example, open_session, configure, endpoin
     (project / "agents/designer").mkdir(parents=True)
     (project / "agents/designer/SOUL.md").write_text("Prefer calm colours.")
     configure(**yaml.safe_load(example))
-    endpoint.script("", then="Noted.")
+    endpoint.script("Result of subagent", then="Noted.")
     endpoint.script("draw it", Reply("No such model.", status=404), "Drawn.")
     session = await open_session()
     await session.reaches(session.spawn("draw it", agent="designer"), "completed")
