@@ -44,7 +44,7 @@ class Models:
         self._measuring: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._quirks = defaultdict[str, quirks.Quirk](lambda: quirks.Quirk(0))  # learnt
         self._taken: dict[Model, Model] = {}  # each at the effort that its provider takes
-        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._slots: dict[object, asyncio.Semaphore] = {}
         self._routes: dict[str, Route] = {}
         self._endpoints: defaultdict[str, Endpoint] = defaultdict(Endpoint)
         self._key_variables = keys.key_variables(config)
@@ -170,7 +170,7 @@ class Models:
                 return
             if not said.ask_again:
                 self._measured.add(name)
-            if (said.window or said.ollama or said.entry) and said != self._served.get(name):
+            if said != Served() and said != self._served.get(name):
                 self._served[name] = said
                 self._resolved.pop(name, None)
                 if said.window and (text := served.about_window(self._named(name))):
@@ -213,7 +213,8 @@ class Models:
         if model.max_concurrent is None:
             yield
             return
-        slots = self._slots.setdefault(model.name, asyncio.Semaphore(model.max_concurrent))
+        served_as = (model.base_url, model.id, model.max_concurrent)  # two names may be one model
+        slots = self._slots.setdefault(served_as, asyncio.Semaphore(model.max_concurrent))
         held = False
         try:
             if slots.locked():

@@ -54,6 +54,7 @@ class Served(Struct, frozen=True):
 
     window: int | None = None
     drops_tools: bool = False  # its chat template has no place for them
+    shared: bool = False  # calls at the same time may have to fit the window together
     ollama: bool = False  # whatever the model's id calls it
     entry: dict[str, Any] = {}  # in place of the one in litellm's table
     ask_again: bool = False

@@ -46,7 +46,7 @@ def resolve(name: str, config: Config, served: Served | None = None) -> Model:
     vision = entry.get("supports_vision") if given.sees_images is None else given.sees_images
     key_variable = given.api_key_env or _usual_key(provider, given)
     # Ollama queues the rest in silence, where they would use up their time.
-    at_once = 1 if own and provider.startswith("ollama") else None
+    at_once = 1 if served.shared or (own and provider.startswith("ollama")) else None
     return Model(
         name=name,
         id=model_id,

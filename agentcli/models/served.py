@@ -25,7 +25,7 @@ async def ask(route: Direct, model: Model, key: str | None) -> Served:
             if isinstance(route, Ollama):
                 return Served(_size(await route.window(model, key)), ollama=True)
             return await _compatible(route, model, key)
-    return Served(ollama=model.on_ollama)
+    return Served()
 
 
 async def _compatible(route: Direct, model: Model, key: str | None) -> Served:
@@ -47,10 +47,11 @@ async def _compatible(route: Direct, model: Model, key: str | None) -> Served:
         url = model.url(f"../props?{urlencode({'model': model.served_name})}")
         about = await route.fetch(model, key, url)  # a router loads the model first
         takes_tools = about.get("chat_template_caps", {}).get("supports_tools", True)
-        return Served(_size(about["default_generation_settings"]["n_ctx"]), not takes_tools)
+        window = _size(about["default_generation_settings"]["n_ctx"])
+        return Served(window, drops_tools=not takes_tools, shared=True)
     if owner == "organization_owner":  # LM Studio, which loads a model at its first call
         window = _size(entry((await page("../api/v0/models"))["data"]).get("loaded_context_length"))
-        return Served(window, ask_again=not window)
+        return Served(window, shared=True, ask_again=not window)
     # Some other servers answer at Ollama's paths too, but only it gives every name a tag.
     tagged = all(":" in about["id"] for about in listed)
     ollama = tagged and "version" in await page("../api/version")

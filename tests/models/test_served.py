@@ -90,3 +90,9 @@ async def test_lm_studio_is_asked_until_it_has_loaded_the_model(serving):
 @pytest.mark.parametrize("takes_tools", [True, False])
 async def test_tools_go_in_the_prompt_where_the_template_would_drop_them(serving, takes_tools):
     assert (await measured(serving(llama_cpp(32_768, takes_tools)))).text_calls != takes_tools
+
+
+@pytest.mark.parametrize(("configured", "at_once"), [(None, 1), (4, 4)])
+async def test_calls_that_share_a_window_take_turns(serving, configured, at_once):
+    bench = serving(llama_cpp(32_768), max_concurrent=configured)
+    assert (await measured(bench)).max_concurrent == at_once
