@@ -1,5 +1,6 @@
 """The user's own folders, and the project's."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import IO
@@ -30,6 +31,11 @@ def project_root(folder: Path) -> Path:
     """The repository that holds `folder`, or `folder` itself outside of one."""
     folder = folder.resolve()
     return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
+
+
+def label(folder: Path) -> str:
+    """A file name for what is kept about a folder, which a person can still tell it by."""
+    return f"{folder.name[:40]}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}"
 
 
 def open_private(path: Path, mode: str) -> IO[str]:

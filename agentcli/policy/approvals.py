@@ -1,20 +1,17 @@
 """Rules saved by "always allow". They live with the user's data, out of a repository's reach."""
 
-import hashlib
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from agentcli.config.home import data_dir
+from agentcli.config.home import data_dir, label
 from agentcli.errors import UsageError
 from agentcli.policy.rules import Rule, parse_rule
 
 
 def approvals_file(project: Path) -> Path:
-    digest = hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
-    return data_dir() / "approvals" / f"{project.name[:40]}-{digest}.jsonl"
+    return data_dir() / "approvals" / f"{label(project)}.jsonl"
 
 
 def load_approvals(project: Path) -> list[Rule]:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,17 +12,17 @@ from agentcli.config.places import real
 from agentcli.config.schema import ModeConfig
 from agentcli.policy import programs
 from agentcli.policy.action import ALLOWED, Access, Decision, Scope, Verdict, refused
-from agentcli.policy.places import INSTALLED, is_control, is_secret
-from agentcli.policy.reach import Reach, TooManyError, in_ordinary_repository
+from agentcli.policy.git_config import in_ordinary_repository
+from agentcli.policy.places import is_control, is_secret
+from agentcli.policy.reach import Reach, TooManyError
 from agentcli.policy.rulebook import Rulebook
 from agentcli.policy.rules import LEAVE, Rule
 from agentcli.policy.script import Command, Redirect, Word, parse
-from agentcli.policy.trees import Trees, trees
+from agentcli.policy.trees import MAX_RULED, Trees, trees
 from agentcli.policy.wrapped import launched, without_git_options
 from agentcli.text import one_line
 
 MAX_FOLDERS = 8
-MAX_RULED = 50_000  # files that are held against the rules on paths, for one word
 
 # "Always" covers any arguments for these, which change with each call. Other rules are exact.
 _ROUTINE = re.compile(
@@ -142,24 +141,13 @@ class CommandJudge:
                 self._uncertain(Access.READ, Access.EDIT)
 
     def _check_trees(self, taken: Trees, folder: Path) -> None:
-        for access, names in ((Access.READ, taken.read), (Access.EDIT, taken.changed)):
-            for name in names if self.book.path_rules(access) else ():
-                for verdict in self._restrictions_below(access, _resolved(folder, name)):
-                    if verdict.decision is Decision.ASK:
-                        self._bind(verdict)
-                    elif taken.certain:
-                        return self._bind(verdict)
-                    else:
-                        return self._needs_a_look(f"It may break a rule. {verdict.reason}")
-        return None
-
-    def _restrictions_below(self, access: Access, top: Path) -> Iterator[Verdict]:
-        reach = Reach(MAX_RULED)
-        for part in self.book.ruled_parts(access, top, self.scope):
-            if os.path.lexists(part) or (part == top and os.path.isdir(top.parent)):  # noqa: PTH112
-                for path in chain([part], map(Path, reach.files_below(part, INSTALLED))):
-                    if verdict := self.book.path_restriction("", access, path, self.scope):
-                        yield verdict
+        for verdict in taken.restrictions(folder, self.book, self.scope):
+            if verdict.decision is Decision.DENY and not taken.certain:
+                self._needs_a_look(f"It may break a rule. {verdict.reason}")
+            else:
+                self._bind(verdict)
+            if verdict.decision is Decision.DENY:
+                break
 
     def _files(self, words: Sequence[Word], folder: Path) -> bool:
         """Judge the files that the command names, and say whether it only reads."""

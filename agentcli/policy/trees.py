@@ -1,11 +1,21 @@
 """The folders that a command takes whole, and so the files that it reaches without naming them."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 
+from agentcli.config.places import is_folder, real
+from agentcli.policy.action import Access, Scope, Verdict
+from agentcli.policy.places import INSTALLED
 from agentcli.policy.programs import WRITERS
+from agentcli.policy.reach import Reach
+from agentcli.policy.rulebook import Rulebook
 from agentcli.policy.wrapped import without_git_options
+
+MAX_RULED = 50_000  # files that are held against the rules on paths, for one command
 
 
 @dataclass(frozen=True)
@@ -13,6 +23,18 @@ class Trees:
     read: Sequence[str] = ()
     changed: Sequence[str] = ()
     certain: bool = True  # False where the program picks among their files
+
+    def restrictions(self, folder: Path, book: Rulebook, scope: Scope) -> Iterator[Verdict]:
+        """What the deny and ask rules say of the files in them. Raises TooManyError."""
+        reach = Reach(MAX_RULED)
+        for access, names in ((Access.READ, self.read), (Access.EDIT, self.changed)):
+            tops = (real(folder / name) for name in names)
+            for top in (top for top in tops if is_folder(top.parent)):
+                for part in book.ruled_parts(access, top, scope):
+                    if part == top or os.path.lexists(part):
+                        paths = chain([part], map(Path, reach.files_below(part, INSTALLED)))
+                        found = (book.path_restriction("", access, path, scope) for path in paths)
+                        yield from filter(None, found)
 
 
 def trees(words: list[str]) -> Trees:

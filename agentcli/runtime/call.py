@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,7 +46,7 @@ class Call:
         self.ends_turn = False
         self.approved = False  # the person has said yes to it beforehand
         self.begun = False  # it has been let do more than read a file
-        self._recording = False
+        self._recording_since = 0.0
 
     @property
     def workspace(self) -> Workspace:
@@ -94,14 +95,15 @@ class Call:
 
     async def record_changes(self) -> None:
         """From now until the call finishes, what changes in the run's folder can be undone."""
-        if not self._recording:
+        if not self._recording_since:
             await self.run.recorder.before_command(self.run)
-            self._recording = True
+            self._recording_since = time.monotonic()
 
     def finish(self) -> None:
-        if self._recording:
-            self._recording = False
-            self.run.recorder.after_command(self.run)
+        if since := self._recording_since:
+            self._recording_since = 0.0
+            started = (job for job in self.jobs.running if job.started >= since)
+            self.run.recorder.after_command(self.run, next(started, None))
 
     def progress(self, text: str) -> None:
         self.run.emit(ToolProgressed(self.run.id, self.request.id, self.run.tree.clean(text)))

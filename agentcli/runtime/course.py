@@ -45,7 +45,8 @@ async def _converse(run: Run) -> bool:
         await gather(run)
     answered = run.record.answered and run.focus is None  # before it was cut short
     while unfinished or await rest(run):
-        await loop.turn(run)
+        with run.recorder.turn_of(run):
+            await loop.turn(run)
         unfinished, answered = False, True
     run.record.report = ""
     if run.parent and _GAVE_UP.search(receipts.CODE_BLOCK.sub("", run.record.result)):

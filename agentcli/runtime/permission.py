@@ -119,8 +119,9 @@ def nobody_to_ask(verdict: Verdict) -> ToolError:
 
 
 def refused(reason: str) -> ToolError:
-    said = f" They said: {reason}" if reason.strip() else ""
-    return ToolError(f"The user refused this.{said}", "Do not try it another way.")
+    if reason.strip():  # it may well name another way
+        return ToolError(f"The user refused this. They said: {reason}")
+    return ToolError("The user refused this.", "Do not try it another way.")
 
 
 async def _ask(

@@ -61,7 +61,7 @@ class Tree:
         self.topics = topics(options.folder)
         self.subfolders: dict[Path, list[Path]] = {}  # the instruction files of those seen
         self.models = Models(config, self.emit)
-        self.recorder = Recorder.of_project(options.folder)
+        self.recorder = Recorder.of_project(options.folder, journal.id)
         self.changes = ChangeLog(journal)
         self.ledger = Ledger(journal)
         self.budget = Budget()

@@ -1,12 +1,15 @@
 import asyncio
 import os
 import subprocess
+import sys
+import time
 
 import pytest
 
 from agentcli.errors import AgentError
 from agentcli.runtime.changes.recorder import CLOCK_TICK
-from tests.endpoint import call
+from agentcli.runtime.changes.unsettled import DYING_SECONDS
+from tests.endpoint import Reply, call
 
 LINES = "".join(f"line {n}\n" for n in range(1, 41))
 
@@ -193,3 +196,86 @@ async def test_nested_repositories_and_folders_turned_links_are_undone(
     await session.ask("go")
     assert "by it or by you" in await session.work.undo()
     assert state(project) == before
+
+
+async def appears(file):
+    while not file.exists():
+        await asyncio.sleep(0.01)
+
+
+def job(command, after):
+    return call(
+        "bash", command=f"until [ -e {after} ]; do sleep 0.01; done; {command}", background=True
+    )
+
+
+async def test_what_a_subagents_job_changes_is_on_its_receipt(
+    open_session, endpoint, project, tmp_path
+):
+    go, done = tmp_path / "go", tmp_path / "done"
+    endpoint.script("Result of subagent", "noted")
+    endpoint.script(
+        "work", job(f"rm a.txt; touch {done}; sleep 60", go), Reply(hold=asyncio.Event())
+    )
+    session = await open_session()
+    session.spawn("work")
+    await endpoint.until("work", 2)
+    await session.work.diff()  # the snapshot after the call has been taken
+    go.touch()
+    await appears(done)
+    session.stop("a1")
+    await session.settled()
+    assert session.run("a1").receipt.files_changed == ("a.txt",)
+    await session.work.undo("a1")
+    assert (project / "a.txt").read_text() == LINES
+
+
+async def test_a_job_that_ends_after_the_turn_is_undone_with_it(
+    open_session, endpoint, project, tmp_path
+):
+    endpoint.script("go", job("echo x > built", tmp_path / "go"), "started", "ended")
+    session = await open_session()
+    await session.ask("go")
+    (tmp_path / "go").touch()
+    await endpoint.until("go", 3)
+    await session.settled()
+    assert "built" in await session.work.undo() and not (project / "built").exists()
+
+
+async def test_what_the_person_saves_between_turns_is_not_a_servers(
+    open_session, endpoint, project, tmp_path
+):
+    endpoint.script("go", job("true", tmp_path / "never"), "started", bash("touch made"), "ok")
+    session = await open_session()
+    await session.ask("go")
+    (project / "a.txt").write_text("mine")
+    await session.ask("more")
+    (project / "b.txt").write_text("mine")
+    await session.close()
+    session = await open_session(resume=session.id)
+    assert [turn.files for turn in await session.work.turns()] == [0, 1]
+    assert (await session.work.diff()).files == ("made",)
+
+
+async def test_what_a_command_had_changed_at_a_kill_is_undone_and_later_work_is_not(
+    open_session, endpoint, project, home
+):
+    endpoint.script("go", bash("rm a.txt; echo x > made; touch ../done; sleep 60"), "ok")
+    command = (sys.executable, "-m", "agentcli", "run", "--yes", "go")
+    process = await asyncio.create_subprocess_exec(*command, cwd=project, stdin=subprocess.DEVNULL)
+    await appears(project.parent / "done")
+    process.kill()
+    await process.wait()
+    [note] = home.glob("snapshots/*/project/unsettled-*")
+    died = time.time() - DYING_SECONDS  # in place of waiting that long
+    os.utime(note, (died, died))
+    await asyncio.sleep(2 * CLOCK_TICK)
+    (project / "b.txt").write_text("mine")
+    session = await open_session(resume=note.name.removeprefix("unsettled-"))
+    assert session.run("root").receipt.files_changed == ("a.txt", "made")
+    await session.work.undo()
+    assert {path.name: path.read_text() for path in project.iterdir()} == {
+        "a.txt": LINES,
+        "b.txt": "mine",
+    }
+    assert not note.exists()

@@ -2,53 +2,63 @@
 
 An edit by a tool is known exactly. What a command changed is the difference between the snapshots
 round it, and is pinned on a run only if no other run had a command going meanwhile.
+
+A background job counts as a command while its run takes a turn. Between turns the person is more
+likely to be the one who changes files, so that time counts only if the job soon ends in it.
 """
 
 from __future__ import annotations
 
 import asyncio
-import hashlib
+import math
 import os
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentcli.config.home import data_dir, project_root
+from agentcli.config.home import data_dir, label, project_root
 from agentcli.events import Announced
+from agentcli.runtime.changes.unsettled import Note, Unsettled
 from agentcli.workspace.git import GitError, is_repository, off_loop
 from agentcli.workspace.objects import ABSENT, FileChange, Objects, mode_of
 from agentcli.workspace.snapshots import Snapshots
 
 if TYPE_CHECKING:
     from agentcli.runtime.run import Run
+    from agentcli.tools.jobs import Job
 
 CLOCK_TICK = 0.01  # seconds by which a file's times may lag behind the clock
+SOON_SECONDS = 600
 
 
 class Recorder:
-    def __init__(self, snapshots: Snapshots) -> None:
+    def __init__(self, snapshots: Snapshots, note: Note | None = None) -> None:
+        """A worktree needs no `note`: its changes are measured against its start."""
         self.snapshots = snapshots
         self.objects = snapshots.objects
         self.top = snapshots.top
         self.blind = ""  # why the changes of commands are not recorded, if they are not
         self.merging = asyncio.Lock()  # held while an undo, or a worktree, is written here
+        self._note = note
         self._tree = ""
         self._active: list[Run] = []  # one entry for each command under way
+        self._jobs: list[Run] = []  # and one for each job that may change files
+        self._in_turn: set[Run] = set()
         self._suspects: set[Run] = set()  # runs that had one since the last snapshot began
         self._edited: dict[bytes, str] = {}  # what tools have made of files since then
         self._begun = 0
         self._looked_at = 0.0
-        self._turn = asyncio.Lock()
+        self._looking = asyncio.Lock()
         self._pending: set[asyncio.Task[None]] = set()
 
     @classmethod
-    def of_project(cls, folder: Path) -> Recorder:
+    def of_project(cls, folder: Path, session: str = "") -> Recorder:
         top = root if is_repository(root := project_root(folder)) else folder
-        name = f"{top.name[:40]}-{hashlib.sha256(os.fsencode(top)).hexdigest()[:16]}"
-        home = data_dir() / "snapshots" / name
-        return cls(Snapshots(top, home / "project", Objects(home / "objects")))
+        home = data_dir() / "snapshots" / label(top)
+        snapshots = Snapshots(top, home / "project", Objects(home / "objects"))
+        return cls(snapshots, Note(snapshots.state / f"unsettled-{session}"))
 
     def of_worktree(self, name: str) -> Recorder:
         top = data_dir().resolve() / "worktrees" / name / self.top.name
@@ -63,17 +73,36 @@ class Recorder:
         # A snapshot that is under way, as after this reply's last command, is recent enough.
         await (self.settled() if self._pending else self._look(run, self._begun))
         self._active.append(run)
-        self._suspects.add(run)
-        self._suspects.update(
-            other
-            for other in run.tree.runs.values()
-            if other.jobs.running and other.recorder is self
-        )
+        self._suspects |= {run, *self._jobs}
+        self._keep_note()
 
-    def after_command(self, run: Run) -> None:
-        """The next model call need not wait for this snapshot."""
+    def after_command(self, run: Run, job: Job | None = None) -> None:
+        """The next model call need not wait for this snapshot. `job` is what it left running."""
         self._active.remove(run)
+        if job:
+            self._jobs.append(run)
+            job.task.add_done_callback(lambda _: self._job_ended(run, job))
         self._look_later(run)
+
+    @contextmanager
+    def turn_of(self, run: Run) -> Iterator[None]:
+        self._in_turn.add(run)
+        if run in self._jobs:
+            self._look_later(run)
+        try:
+            yield
+        finally:
+            self._in_turn.discard(run)
+            if run in self._jobs:
+                self._look_later(run)
+
+    async def recover(self, root: Run) -> None:
+        """Record what commands had changed when the session's last process was killed."""
+        if self._note and (found := self._note.left_behind()):
+            state, until = found
+            self._tree, self._looked_at, self._edited = state.tree, state.taken_at, state.edited
+            self._suspects = {run for run in root.tree.runs.values() if run.id in state.suspects}
+            await self._look(root, self._begun, until)
 
     async def settled(self) -> None:
         if self._pending:
@@ -108,18 +137,35 @@ class Recorder:
     def account_for(self, changes: Sequence[FileChange]) -> None:
         """These were made by agentcli itself, so no command is to be blamed for them."""
         self._edited |= {change.path: change.after for change in changes}
+        self._keep_note()
+
+    def _job_ended(self, run: Run, job: Job) -> None:
+        self._jobs.remove(run)
+        is_server = job.stopped and run.lasting
+        if not is_server and time.time() - self._looked_at < SOON_SECONDS:
+            self._suspects.add(run)
+        if run in self._suspects:
+            self._look_later(run)
+
+    def _keep_note(self) -> None:
+        if self._note and self._suspects and not self.blind:
+            suspects = [run.id for run in self._suspects]
+            self._note.write(Unsettled(self._tree, self._looked_at, suspects, self._edited))
+        elif self._note:
+            self._note.remove()
 
     def _look_later(self, run: Run) -> None:
         task = asyncio.create_task(self._look(run, self._begun))
         self._pending.add(task)
         task.add_done_callback(self._pending.discard)
 
-    async def _look(self, run: Run, asked_at: int) -> None:
-        async with self._turn:
+    async def _look(self, run: Run, asked_at: int, until: float = math.inf) -> None:
+        async with self._looking:
             if self.blind or self._begun > asked_at:  # one has begun since it was asked for
-                return None
+                return
             self._begun += 1
-            suspects, self._suspects = self._suspects, set(self._active)
+            suspects = self._suspects
+            self._suspects = {*self._active, *self._in_turn.intersection(self._jobs)}
             edited = dict(self._edited)
             since, self._looked_at = self._looked_at, time.time()
 
@@ -128,13 +174,14 @@ class Recorder:
                     self.snapshots.require_watched(run.folder)
                 tree = self.snapshots.take()
                 changes = self.snapshots.changes(self._tree, tree) if suspects else []
-                return tree, self._really_new(changes, since)
+                return tree, self._made_between(changes, since, until)
 
             try:
                 self._tree, changes = await off_loop(look)
             except (GitError, OSError) as error:
                 self.blind = f"What commands change is not recorded and cannot be undone: {error}."
-                return run.tree.emit(Announced(self.blind, problem=True, topic="snapshots"))
+                run.tree.emit(Announced(self.blind, problem=True, topic="snapshots"))
+                changes = []
             except asyncio.CancelledError:
                 self._suspects |= suspects
                 raise
@@ -142,18 +189,22 @@ class Recorder:
             self._edited = {path: now for path, now in known.items() if edited.get(path) != now}
             rest = (FileChange(c.path, known.get(c.path, c.before), c.after) for c in changes)
             self._record(list(suspects), [c for c in rest if c.before != c.after], by_command=True)
-            return None
+            self._keep_note()
 
-    def _really_new(self, changes: list[FileChange], since: float) -> list[FileChange]:
+    def _made_between(
+        self, changes: list[FileChange], since: float, until: float
+    ) -> list[FileChange]:
         """A file that only ceased to be ignored is not new, and undo must not delete it."""
         moved = {change.before for change in changes if change.after == ABSENT}
 
-        def was_there(change: FileChange) -> bool:
+        def in_time(change: FileChange) -> bool:
+            is_new = change.before == ABSENT and change.after not in moved
             with suppress(OSError):
-                return (self.top / os.fsdecode(change.path)).lstat().st_ctime < since - CLOCK_TICK
-            return False
+                changed_at = (self.top / os.fsdecode(change.path)).lstat().st_ctime
+                return changed_at <= until and (not is_new or changed_at >= since - CLOCK_TICK)
+            return True
 
-        return [c for c in changes if c.before or c.after in moved or not was_there(c)]
+        return list(filter(in_time, changes))
 
     def _record(
         self, runs: Sequence[Run], changes: Sequence[FileChange], *, by_command: bool = False

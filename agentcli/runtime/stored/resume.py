@@ -39,6 +39,7 @@ async def restore(tree: Tree) -> None:
 
 async def settle_leftovers(tree: Tree) -> None:
     """Runs that were at work become interrupted. Sleepers stay as they are, for `start`."""
+    await tree.recorder.recover(tree.root)
     for run in reversed(tree.runs.values()):
         if run.status.live and not _only_slept(run):
             record, stored = run.record, run.history.length
