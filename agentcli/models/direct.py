@@ -34,9 +34,7 @@ class Direct:
             self._import = loop.run_in_executor(None, import_module, "aiohttp")
 
     async def ready(self, caller: Caller) -> None:
-        self.warm()
-        if self._import and not self._import.done():
-            await asyncio.shield(self._import)
+        await self._imported()
 
     async def stream(self, model: Model, key: str | None, body: Json, receive: Receive) -> None:
         url = model.url("chat/completions")
@@ -52,6 +50,7 @@ class Direct:
         self, model: Model, key: str | None, url: str, body: Json | None
     ) -> AsyncIterator["aiohttp.ClientResponse"]:
         """To a POST, or without a body to a GET. Whatever goes wrong is a RouteError."""
+        await self._imported()
         import aiohttp
 
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -86,6 +85,11 @@ class Direct:
         if self._http:
             await self._http.close()
             self._http = None
+
+    async def _imported(self) -> None:
+        self.warm()
+        if self._import and not self._import.done():
+            await asyncio.shield(self._import)
 
 
 async def _check(response: "aiohttp.ClientResponse") -> None:

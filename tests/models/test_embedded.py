@@ -9,6 +9,7 @@ import pytest
 
 from agentcli.config.options import Options
 from agentcli.runtime.session import Session
+from tests.terminal import AGENTCLI, Terminal
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
@@ -44,15 +45,9 @@ async def test_a_greeting_is_answered_and_the_next_question_still_reads(project)
         await session.close()
 
 
-async def test_a_subagent_completes(project):
-    session = await Session.open(Options(folder=project, overrides={"model": "local"}))
-    try:
-        session.start()
-        child = session.spawn(QUESTION)
-        await session.settled()
-        run = session.run(child)
-        assert run.status == "completed", run.activity
-        assert "8431" in run.result
-        assert session.runs()[0].status == "completed"
-    finally:
-        await session.close()
+async def test_a_subagent_started_in_the_chat_completes(project, monkeypatch):
+    monkeypatch.setattr("tests.terminal.PATIENCE", 1500)
+    async with Terminal([*AGENTCLI, "--model", "local"], cwd=project) as terminal:
+        await terminal.shows("agent · local")
+        terminal.type(f"/subagent {QUESTION}\r")
+        await terminal.shows("✓ a1", "8431")

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from agentcli.events import ROOT, Answer, QuestionKind, RunChanged
+from agentcli.events import ROOT, Answer, QuestionKind, RunChanged, TextStreamed
 from tests.endpoint import Reply, call
 
 
@@ -115,7 +115,10 @@ async def test_usage_that_never_comes_is_estimated_and_the_cap_still_holds(open_
 
 @pytest.mark.parametrize("seed", range(20))
 async def test_no_tree_spends_past_any_cap(open_session, endpoint, configure, project, seed):
-    """The provider is as dear as it may be: up to a token a byte, and all of the output."""
+    """The provider is as dear as it may be: up to a token a byte, and all of the output.
+
+    Some calls are stopped as they stream.
+    """
     chance = random.Random(seed)
     density = chance.choice([1, 1, 0.5, 0.25])
 
@@ -127,6 +130,8 @@ async def test_no_tree_spends_past_any_cap(open_session, endpoint, configure, pr
     def step(request):
         if chance.random() < 0.05:
             return Reply("refused", status=400)
+        if request.tools and len(endpoint.requests) > 1 and chance.random() < 0.1:
+            return Reply("Stop me.", hold=asyncio.Event())
         calls = [
             chance.choice(
                 [
@@ -158,6 +163,12 @@ async def test_no_tree_spends_past_any_cap(open_session, endpoint, configure, pr
     endpoint.script("", then=step)
     limits = {"session_cost": cap, "max_agents": 12, "max_turns": 8, "chat_turns": 12}
     session = await open_session(interactive=False, limits=limits)
+
+    def stop_when_asked(event):
+        if isinstance(event, TextStreamed) and event.text == "Stop me.":
+            asyncio.get_running_loop().call_soon(session.stop, event.run)
+
+    session.subscribe(stop_when_asked)
     await session.ask("go")
     for event in session.events:
         if isinstance(event, RunChanged):
