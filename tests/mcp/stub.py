@@ -38,6 +38,8 @@ def called(name, given):
         return None
     if "write" in given:
         Path(given["write"]).write_text("by the server")
+    if "announce" in given:
+        print('{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}', flush=True)
     text = json.dumps(dict(os.environ)) if name == "env" else f"{name} done"
     return {"content": [{"type": "text", "text": text}]} | given.get("result", {})
 

@@ -168,6 +168,8 @@ async def test_the_sdks_own_server(open_session, endpoint, kind):
     @adder.tool()
     async def add(a: int, b: int, ctx: Context) -> int:
         await ctx.report_progress(1, 2)
+        adder.add_tool(lambda: 0, name="zero")
+        await (ctx.session.send_tool_list_changed if kind == "sse" else ctx.notify_tools_changed)()
         return a + b
 
     app, path = (adder.sse_app(), "sse") if kind == "sse" else (adder.streamable_http_app(), "mcp")
@@ -180,6 +182,7 @@ async def test_the_sdks_own_server(open_session, endpoint, kind):
         endpoint.script("go", call("mcp__sum__add", a=2, b=3), "ok")
         session = await open_session(mcp_servers={"sum": {"url": url, "type": kind}})
         await session.ask("go")
+        await session.until(lambda: len(session.servers.find("sum").offered) == 2)
         await session.close()
         await server.shutdown()
     assert endpoint.requests[-1].last == "5"

@@ -243,3 +243,11 @@ async def test_the_sdk_is_not_imported_without_a_server(configure, endpoint, pro
     assert (
         agent.returncode == 0 and "agentcli.runtime.servers" in imported and "mcp" not in imported
     )
+
+
+async def test_tools_that_a_call_brings_are_in_the_next_request(open_session, endpoint, stub):
+    brings = call("mcp__s__change", write=str(stub.log.with_name("extra")), announce=True)
+    endpoint.script("go", call("mcp__s__look", announce=True), brings, use("extra"), "ok")
+    await (await open_session(mcp_servers={"s": stub.entry()})).ask("go")
+    first, unchanged, _, last = endpoint.requests
+    assert first.body["tools"] == unchanged.body["tools"] and last.last == "extra done"

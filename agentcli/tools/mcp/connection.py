@@ -33,6 +33,7 @@ MAX_TOOLS = 1000
 MAX_EVENT_BYTES = 32 * 2**20  # the SDK's own limit is less than a screenshot
 LAST_WORDS_BYTES = 2000
 PROBE_SECONDS = 5.0
+LIST_PAUSE_SECONDS = 1.0  # a server may announce a change each time that it is asked for its list
 SSE_QUIET_SECONDS = 30 * 86_400
 
 # The shell stays as the server's parent. It keeps our mark even if the server clears its own
@@ -43,29 +44,42 @@ _UNDER_A_SHELL = ("-c", '"$@"; exit', "sh")
 class Connection:
     """A task of its own holds it open, since the SDK must be left by the task that entered it."""
 
-    def __init__(self, config: ServerConfig, folder: Path, processes: Processes) -> None:
-        self.tools: list[types.Tool] = []
+    def __init__(
+        self,
+        config: ServerConfig,
+        folder: Path,
+        processes: Processes,
+        on_change: Callable[[list[types.Tool]], None],
+    ) -> None:
         self.last_words = b""  # the end of what the process wrote to stderr
         self.refusal: AuthorizationRequiredError | None = None
         self._config = config
         self._folder = folder
         self._processes = processes
+        self._on_change = on_change
+        self._stale = asyncio.Event()  # the server has said that its tools changed
+        self._listing = asyncio.Lock()
         self._over = asyncio.Event()
         self._status = 200  # of the latest POST, which the SDK's errors do not give
 
-    async def hold(self, on_open: Callable[[], None]) -> None:
+    async def hold(self, on_open: Callable[[list[types.Tool]], None]) -> None:
         """Returns when the server is gone or `drop` was called. ToolError if it never opened."""
         info = types.Implementation(name="agentcli", version="1")
         transport = self._http() if self._config.url else self._stdio()
         try:
             async with (
                 asyncio.timeout(self._config.start_seconds) as limit,
-                Client(transport, client_info=info, cache=None) as self._client,
+                Client(
+                    transport, client_info=info, cache=None, message_handler=self._heard
+                ) as self._client,
             ):
-                self.tools = await self._list()
+                on_open(await self._list())
                 limit.reschedule(None)
-                on_open()
-                await self._over.wait()
+                async with asyncio.TaskGroup() as group:
+                    tasks = [group.create_task(job()) for job in (self._subscribe, self._follow)]
+                    await self._over.wait()
+                    for task in tasks:
+                        task.cancel()
         except Exception as error:
             if limit.expired():
                 seconds = self._config.start_seconds
@@ -103,6 +117,34 @@ class Connection:
                 await self._client.list_tools()
             return True
         return False
+
+    async def catch_up(self) -> None:
+        """List the tools again, if they have changed. On a failure the old list stands."""
+        async with self._listing:
+            if self._stale.is_set():
+                self._stale.clear()
+                with suppress(Exception):
+                    async with asyncio.timeout(self._config.start_seconds):
+                        self._on_change(await self._list())
+
+    async def _heard(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._stale.set()
+
+    async def _subscribe(self) -> None:
+        """Newer versions of the protocol tell of changes only when asked. Older ones refuse."""
+        if (tools := self._client.server_capabilities.tools) and tools.list_changed:
+            with suppress(Exception):
+                async with self._client.listen(tools_list_changed=True) as changes:
+                    self._stale.set()  # one may have come since the first list
+                    async for _ in changes:
+                        self._stale.set()
+
+    async def _follow(self) -> None:
+        while True:
+            await self._stale.wait()
+            await self.catch_up()
+            await asyncio.sleep(LIST_PAUSE_SECONDS)
 
     async def _list(self) -> list[types.Tool]:
         tools: list[types.Tool] = []

@@ -45,7 +45,7 @@ class Server:
         self.config = config  # as written, so it shows no secret from a variable
         self.state = State.DISABLED if config.disabled else State.STARTING
         self.problem = ""
-        # The first list stays through a recovery, and with it the prefix of every request.
+        # The list stays through a recovery, and with it the prefix of every request.
         self.offered: list[types.Tool] | None = None
         self.settled = asyncio.Event()  # clear while it starts
         self._folder = folder
@@ -119,6 +119,7 @@ class Server:
             async with asyncio.timeout(seconds):
                 result = await connection.call(tool, arguments, progress)
             answered = True
+            await connection.catch_up()  # a call may bring new tools, for the very next request
             return result
         except TimeoutError:
             if not await connection.answers():
@@ -159,7 +160,7 @@ class Server:
             from agentcli.tools.mcp.connection import Connection
 
             processes = Processes(self._folder, self._hidden_env, {})
-            self._connection = Connection(config, self._folder, processes)
+            self._connection = Connection(config, self._folder, processes, self._relisted)
             await self._connection.hold(self._opened)
         except AgentError as error:
             problem = str(error)
@@ -172,9 +173,14 @@ class Server:
             self._become(State.STOPPED, problem)
         self.settled.set()
 
-    def _opened(self) -> None:
-        if self.offered is None and self._connection:
-            self.offered = self._connection.tools
+    def _relisted(self, tools: list[types.Tool]) -> None:
+        if tools != self.offered:
+            self.offered = tools
+            self._on_change(self)
+
+    def _opened(self, tools: list[types.Tool]) -> None:
+        if self.offered is None:
+            self.offered = tools
         self._become(State.READY)
         self.settled.set()
 
