@@ -1,16 +1,15 @@
 """The direct route: a streaming POST to a server that speaks OpenAI's chat format."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import msgspec
 
+from agentcli.config.proxy import proxy_for
 from agentcli.models import sse
 from agentcli.models.failures import retry_after
 from agentcli.models.model import Caller, Model
@@ -121,14 +120,4 @@ async def _start_of(response: "aiohttp.ClientResponse", limit: int) -> bytes:
         return whole.partial
 
 
-@cache
-def _proxy(url: str) -> str | None:
-    # aiohttp's own trust_env takes two trips to a thread for each call, and sends ~/.netrc.
-    if not any(name.lower().endswith("_proxy") for name in os.environ):
-        return None
-    from urllib.request import getproxies, proxy_bypass
-
-    parts = urlsplit(url)
-    if parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc):
-        return None
-    return getproxies().get(parts.scheme)
+_proxy = cache(proxy_for)

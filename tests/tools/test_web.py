@@ -4,6 +4,9 @@ import asyncio
 import gzip
 import re
 import socket
+import ssl
+import subprocess
+from contextlib import closing, suppress
 
 import pytest
 from aiohttp import web
@@ -24,7 +27,7 @@ HITS = {"results": [{"url": "https://a.test/", "title": "A", "content": "About\n
 def names(monkeypatch):
     async def look_up(host):
         look_up.asked.append(host)
-        if host == "gone.test":
+        if host.startswith("gone"):
             raise socket.gaierror
         return ("127.0.0.1",)
 
@@ -243,3 +246,54 @@ async def test_research_on_the_web_starts_from_a_search(open_session, endpoint, 
     await (await open_session()).ask("go")
     [small] = endpoint.seen("what is a?")
     assert "About a" in small.history and set(small.tools) == {"fetch_url", "web_search"}
+
+
+@pytest.fixture
+async def proxy(tmp_path, monkeypatch):
+    """Answers each tunnel itself, with a certificate for docs.test and gone.test."""
+    pem = tmp_path / "site.pem"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t"
+    names = "subjectAltName=DNS:docs.test,DNS:gone.test"
+    command = [*make.split(), "-addext", names, "-keyout", pem, "-out", pem]
+    await asyncio.to_thread(subprocess.run, command, check=True, capture_output=True)
+    serving = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    serving.load_cert_chain(pem)
+    trusting = ssl.create_default_context(cafile=pem)
+    monkeypatch.setattr("aiohttp.connector._SSL_CONTEXT_VERIFIED", trusting)
+    tunnels = []
+
+    async def tunnel(reader, writer):
+        with closing(writer), suppress(OSError):
+            tunnels.append((await reader.readuntil(b"\r\n\r\n")).split()[1].decode())
+            if tunnels[-1].startswith("shut.test"):
+                writer.write(b"HTTP/1.1 407 No\r\n\r\n")
+                return
+            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            await writer.start_tls(serving)
+            await reader.readline()
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\nproxied")
+
+    async with await asyncio.start_server(tunnel, "127.0.0.1") as server:
+        monkeypatch.setenv(
+            "https_proxy", f"me:s3cret@127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        )
+        monkeypatch.setenv("no_proxy", "")
+        yield tunnels
+
+
+async def test_https_goes_through_the_proxy(agent, site, proxy):
+    for host in ("docs.test", "gone.test"):
+        assert (await agent("fetch_url", url=f"https://{host}:{site.port}")).text == "proxied"
+    for host, why in (("other.test", "certificate"), ("shut.test", "proxy answered HTTP 407")):
+        with pytest.raises(ToolError, match=why) as refused:
+            await agent("fetch_url", url=f"https://{host}:{site.port}")
+        assert "s3cret" not in str(refused.value)
+    assert (await agent("fetch_url", url=f"http://docs.test:{site.port}")).text == "hello"
+    assert len(proxy) == 4 and len(site.seen) == 1
+
+
+@pytest.mark.parametrize("host", ["docs.test", "gone", "gone.internal"])
+async def test_a_proxy_is_no_way_to_a_private_address(project, site, proxy, host):
+    with pytest.raises(ToolError, match="not found" if "gone" in host else "private address"):
+        await Agent(project, allow=("fetch_url",))("fetch_url", url=f"https://{host}:{site.port}")
+    assert not proxy

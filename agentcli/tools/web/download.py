@@ -11,6 +11,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from msgspec import Struct
 from yarl import URL
 
+from agentcli.config.proxy import proxy_for
 from agentcli.errors import ToolError
 from agentcli.policy.action import Access, Action
 from agentcli.policy.hosts import canonical
@@ -21,6 +22,7 @@ MAX_REDIRECTS = 10
 MAX_URL_LENGTH = 8000
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_INTRANET = (".internal", ".intranet", ".corp", ".home", ".lan", ".local", ".localhost", ".arpa")
 _HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; agentcli)",
     "Accept": "text/markdown, text/html;q=0.9, application/json;q=0.9, */*;q=0.5",
@@ -43,12 +45,15 @@ async def download(address: str, permit: Callable[[Action], Awaitable[None]]) ->
         started = time.monotonic()
         with _explained(url):
             async with asyncio.timeout(left):
-                addresses = await look_up(url.raw_host or "")
-                await permit(Action("fetch_url", Access.FETCH, str(url), addresses=addresses))
-                connector = aiohttp.TCPConnector(resolver=_Pinned(addresses))
+                # A proxy looks the name up for itself. Only a certificate then shows that it
+                # reached the host that was allowed, so plain HTTP never takes one.
+                proxy = proxy_for(str(url)) if url.scheme == "https" else None
+                if addresses := await _addresses(url.raw_host or "", proxied=bool(proxy)):
+                    await permit(Action("fetch_url", Access.FETCH, str(url), addresses=addresses))
+                connector = aiohttp.TCPConnector(resolver=None if proxy else _Pinned(addresses))
                 async with (
                     aiohttp.ClientSession(connector=connector, cookie_jar=jar) as http,
-                    http.get(url, headers=_HEADERS, allow_redirects=False) as reply,
+                    http.get(url, headers=_HEADERS, allow_redirects=False, proxy=proxy) as reply,
                 ):
                     if reply.status not in _REDIRECTS or "Location" not in reply.headers:
                         body = await _body(reply)
@@ -57,6 +62,16 @@ async def download(address: str, permit: Callable[[Action], Awaitable[None]]) ->
             url = _checked(reply.headers["Location"], url)
         left -= time.monotonic() - started
     raise ToolError(f"{address} redirects more than {MAX_REDIRECTS} times. Try another source.")
+
+
+async def _addresses(host: str, *, proxied: bool) -> tuple[str, ...]:
+    """None for a public name that only the proxy can look up, as on many company networks."""
+    try:
+        return await look_up(host)
+    except socket.gaierror:
+        if proxied and "." in host and not host.endswith(_INTRANET):
+            return ()
+        raise
 
 
 async def look_up(host: str) -> tuple[str, ...]:
@@ -128,5 +143,9 @@ def _explained(url: URL) -> Iterator[None]:
         raise ToolError(f"{url} did not arrive within {MAX_SECONDS} seconds.") from None
     except (socket.gaierror, UnicodeError):
         raise ToolError(f"The host {url.raw_host} was not found. Check the address.") from None
+    except aiohttp.ClientHttpProxyError as error:  # its text, and the next's, may hold a password
+        raise ToolError(f"The proxy answered HTTP {error.status} for {url.raw_host}.") from None
+    except aiohttp.InvalidURL:
+        raise ToolError(f"The address {url}, or that in HTTPS_PROXY, is not valid.") from None
     except (aiohttp.ClientError, OSError) as error:
         raise ToolError(f"{url} could not be fetched: {str(error)[:300]}") from None
