@@ -39,16 +39,16 @@ class Questions:
         who = "The agent" if question.run == ROOT else question.run
         if question.kind is QuestionKind.TEXT:
             ask = self._in_form if self._editor.has_forms else self._in_thread
-            return Answer(
-                approved=True, text=await ask(f"{who} asks: {question.subject}", question)
-            )
+            text = await ask(f"{who} asks: {question.subject}", question.options)
+            return Answer(approved=True, text=text)
+        if question.kind is QuestionKind.LIMIT:
+            text = f"{who} {question.title}. {question.reason} {question.subject}"
+            return Answer(approved=await self._confirm(" ".join(text.split())))
         # All of the subject is in the content, where no editor shortens it.
         details = filter(None, (question.subject, *map(_row, question.rows), question.reason))
         fields = updates.changes(question.run, question.diff)
         fields["content"] = [shown("\n\n".join(details)), *fields.get("content", ())]
         heading = one_line(f"{who} {question.title} {question.subject}", 200)
-        if question.kind is QuestionKind.LIMIT:
-            heading = f"{who} {question.title}"
         options = list(_options(question))
         if question.kind is QuestionKind.TOOL and (call_id := updates.call_at_work(question.run)):
             self._editor.post(schema.ToolCallProgress(tool_call_id=call_id, status="pending"))
@@ -66,12 +66,22 @@ class Questions:
     async def trust(self, held_back: Sequence[str]) -> bool | None:
         """None if the turn was cancelled instead."""
         text = "\n".join(["Its settings would loosen or run these:", *held_back])
+        if self._editor.has_forms:
+            return await self._confirm(f"Trust this folder? {text}")
         options = [
             schema.PermissionOption(option_id="always", name="Trust it", kind="allow_always"),
             schema.PermissionOption(option_id="refuse", name="Go on without", kind="reject_once"),
         ]
         chosen = await self._on_its_own("Trust this folder?", {"content": [shown(text)]}, options)
         return None if chosen is None else chosen == "always"
+
+    async def _confirm(self, text: str) -> bool:
+        """Not as a permission, which an editor may be set to grant by itself, without end."""
+        if self._editor.has_forms:
+            field = schema.ElicitationStringPropertySchema(title="Choose", enum=["Yes", "No"])
+            return (await self._editor.form(text, {"choice": field})).get("choice") == "Yes"
+        reply = await self._in_thread(f"{text} Reply yes to go on. Anything else stops here.", ())
+        return reply.strip(" .!").lower() in ("yes", "y")
 
     async def _on_its_own(
         self, title: str, fields: dict[str, Any], options: Sequence[schema.PermissionOption]
@@ -87,18 +97,18 @@ class Questions:
             status: schema.ToolCallStatus = "completed" if chosen in _ANSWERS else "failed"
             self._editor.post(schema.ToolCallProgress(tool_call_id=call_id, status=status))
 
-    async def _in_form(self, text: str, question: Question) -> str:
+    async def _in_form(self, text: str, options: Sequence[str]) -> str:
         field = schema.ElicitationStringPropertySchema
-        fields = {"answer": field(title="In your own words" if question.options else "Answer")}
-        if question.options:
-            fields = {"choice": field(title="Choose", enum=list(question.options))} | fields
+        fields = {"answer": field(title="In your own words" if options else "Answer")}
+        if options:
+            fields = {"choice": field(title="Choose", enum=list(options))} | fields
         filled = await self._editor.form(text, fields)
         return ". ".join(str(filled[name]) for name in fields if filled.get(name))
 
-    async def _in_thread(self, text: str, question: Question) -> str:
+    async def _in_thread(self, text: str, options: Sequence[str]) -> str:
         """An editor without forms takes words only as a prompt, so the turn ends for one."""
         async with self._one_in_thread:
-            self._editor.say("\n".join([text, *(f"- {option}" for option in question.options)]))
+            self._editor.say("\n".join([text, *(f"- {option}" for option in options)]))
             self._reply = asyncio.get_running_loop().create_future()
             self.in_thread.set()
             try:
@@ -108,8 +118,7 @@ class Questions:
 
 
 def _options(question: Question) -> Iterator[schema.PermissionOption]:
-    yes = "Go on" if question.kind is QuestionKind.LIMIT else "Allow"
-    yield schema.PermissionOption(option_id="allow", name=yes, kind="allow_once")
+    yield schema.PermissionOption(option_id="allow", name="Allow", kind="allow_once")
     if any({"edit_file", "write_file"} & set(row.tools) for row in question.rows):
         name = "Allow, and let them edit"
         yield schema.PermissionOption(option_id="allow_edits", name=name, kind="allow_once")
