@@ -11,12 +11,15 @@ __all__ = [
     "ToolError",
     "UsageError",
     "ask",
+    "list_sessions",
     "open_session",
+    "search_sessions",
     "stream",
     "tool",
 ]
 
 if TYPE_CHECKING:
+    from agentcli.api.saved import list_sessions, search_sessions
     from agentcli.api.session import ask, open_session, stream
     from agentcli.api.tools import tool
     from agentcli.errors import AgentError, ToolError, UsageError
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from agentcli.runtime.session import Session
 else:
     _HOMES = {
+        "api.saved": ("list_sessions", "search_sessions"),
         "api.session": ("ask", "open_session", "stream"),
         "api.tools": ("tool",),
         "errors": ("AgentError", "ToolError", "UsageError"),

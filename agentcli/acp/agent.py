@@ -16,10 +16,12 @@ from agentcli.acp import choices
 from agentcli.acp.content import Block, read_prompt
 from agentcli.acp.conversation import Conversation
 from agentcli.acp.editor import Editor
+from agentcli.api import saved
 from agentcli.config.layers import merge
 from agentcli.config.options import Options
+from agentcli.config.servers import literal
 from agentcli.errors import AgentError, UsageError
-from agentcli.store.database import SessionRow, Store
+from agentcli.store.database import SessionRow
 from agentcli.store.journal import new_session_id
 
 P = ParamSpec("P")
@@ -100,11 +102,7 @@ class Agent:
             raise UsageError("That cursor is not from this list.")
         start = int(cursor or 0)
         if not cursor or cwd not in self._listed:
-            store = await Store.open()
-            try:
-                self._listed[cwd] = await store.sessions(Path(cwd).resolve() if cwd else None)
-            finally:
-                await store.close()
+            self._listed[cwd] = await saved.list_sessions(cwd or None)
         rows = self._listed[cwd]
         sessions = [
             schema.SessionInfo(
@@ -197,10 +195,15 @@ def _folder(written: str) -> Path:
 
 
 def _settings(server: Server) -> dict[str, Any]:
+    """The editor has filled in its own variables, so what looks like one is meant as it stands."""
     if isinstance(server, schema.McpServerStdio):
-        env = {variable.name: variable.value for variable in server.env}
-        return {"command": server.command, "args": server.args, "env": env}
+        env = {variable.name: literal(variable.value) for variable in server.env}
+        return {
+            "command": literal(server.command),
+            "args": [*map(literal, server.args)],
+            "env": env,
+        }
     if isinstance(server, schema.HttpMcpServer | schema.SseMcpServer):
-        headers = {each.name: each.value for each in server.headers}
-        return {"url": server.url, "headers": headers, "type": server.type}
+        headers = {each.name: literal(each.value) for each in server.headers}
+        return {"url": literal(server.url), "headers": headers, "type": server.type}
     raise UsageError(f"The MCP server {server.name} must use stdio, HTTP or SSE.")

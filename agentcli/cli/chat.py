@@ -4,6 +4,7 @@ import gc
 import os
 
 from agentcli.cli.streams import tell
+from agentcli.config.command import own_command
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
 
@@ -11,7 +12,7 @@ from agentcli.errors import UsageError
 def open_chat(options: Options, prompt: str | None) -> None:
     if not (os.isatty(0) and os.isatty(1)):
         raise UsageError(
-            "The chat needs a terminal. In a script or a pipe, use agentcli run PROMPT."
+            f"The chat needs a terminal. In a script or a pipe, use {own_command()} run PROMPT."
         )
 
     gc.disable()  # until the first frame is drawn

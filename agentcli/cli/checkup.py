@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentcli.config.command import own_command
 from agentcli.config.schema import Config
 from agentcli.errors import AgentError
 from agentcli.messages import Message, Role, Usage
@@ -91,7 +92,8 @@ async def _check(models: Models, model: Model, offline: bool) -> list[Finding]:
     if offline or findings[0].result == "fault":
         return findings
     if model.route == "local":
-        text = "It runs on this machine, and is not loaded here. `agentcli run Hello` tries it."
+        trial = f"`{own_command()} run Hello` tries it."
+        text = f"It runs on this machine, and is not loaded here. {trial}"
         return [*findings, warning("endpoint", text)]
     try:
         async with asyncio.timeout(MAX_SECONDS):

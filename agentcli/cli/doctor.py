@@ -11,6 +11,7 @@ import msgspec
 from agentcli.cli.checkup import Finding, check_models, fault, fine, warning
 from agentcli.cli.failures import Exit
 from agentcli.cli.streams import out, out_json
+from agentcli.config.command import own_command
 from agentcli.config.home import config_dir
 from agentcli.config.layers import config_file
 from agentcli.config.load import load_config
@@ -91,18 +92,18 @@ def _settings(config: Config, options: Options) -> Iterator[Finding]:
         yield warning("trust", "\n".join([heading, *held]))
     agents = catalog.profiles | catalog.teams
     if faulty := [name for name, agent in agents.items() if agent.problems]:
-        yield warning("profiles", f"`agentcli agents` says what is wrong with {listing(faulty)}.")
+        advice = f"`{own_command()} agents` says what is wrong with {listing(faulty)}."
+        yield warning("profiles", advice)
     else:
         yield fine("profiles", f"{count(len(catalog.profiles), 'profile')} load.")
 
 
 async def _database() -> Finding:
     try:
-        store = await Store.open()
-        await store.close()
+        async with Store.opened() as store:
+            return fine("database", str(store.path))
     except AgentError as error:
         return fault("database", str(error))
-    return fine("database", str(store.path))
 
 
 def _ripgrep() -> Finding:

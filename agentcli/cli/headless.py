@@ -3,13 +3,13 @@
 import asyncio
 import signal
 
-from agentcli.cli.command import own_command
 from agentcli.cli.failures import Exit
 from agentcli.cli.outputs import OUTPUTS, Output
 from agentcli.cli.stats import session_stats
 from agentcli.cli.streams import OutputClosedError, tell
 from agentcli.cli.trust import tell_held_back
 from agentcli.cli.worktrees import unapplied
+from agentcli.config.command import own_command
 from agentcli.config.installed import one_look
 from agentcli.config.options import Options
 from agentcli.errors import AgentError

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from agentcli.cli.command import own_command
 from agentcli.cli.streams import out
+from agentcli.config.command import own_command
 from agentcli.config.home import config_dir, project_root
 from agentcli.config.layers import config_file
 from agentcli.config.places import instruction_files, settings_dir

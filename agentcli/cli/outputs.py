@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from agentcli import events
-from agentcli.cli.command import own_command
 from agentcli.cli.streams import out, out_json, tell
+from agentcli.config.command import own_command
 from agentcli.events import ROOT, Event, RunInfo, Status
 from agentcli.messages import Role
 from agentcli.runtime.session import Session

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentcli.cli.streams import tell
+from agentcli.config.command import own_command
 from agentcli.errors import UsageError
 
 MAX_BYTES = 10_000_000
@@ -19,7 +20,9 @@ def whole_prompt(argument: str, *, resuming: bool, wait: bool) -> tuple[str, str
         argument, wait = "", True
     piped = _read() if _has_input(wait or not (argument or resuming)) else ""
     if not (argument or piped or resuming):
-        raise UsageError("There is no prompt. Give one, as in agentcli run PROMPT, or pipe one in.")
+        raise UsageError(
+            f"There is no prompt. Give one, as in {own_command()} run PROMPT, or pipe one in."
+        )
     return argument, piped
 
 

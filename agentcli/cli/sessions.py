@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from agentcli.api import saved
 from agentcli.cli.streams import out, out_json, table, tell
+from agentcli.config.command import own_command
 from agentcli.errors import UsageError
 from agentcli.events import ROOT, Spend
 from agentcli.store.database import SessionRow, Store
 from agentcli.store.rows import Rows
-from agentcli.store.search import Hit, search
 from agentcli.text import count, money, one_line
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ ELSEWHERE = " in this folder. --all takes in every folder"
 
 
 def list_sessions(folder: Path | None, *, as_json: bool) -> None:
-    sessions = _with_store(lambda store: store.sessions(folder))
+    sessions = asyncio.run(saved.list_sessions(folder))
     if as_json:
         out_json(msgspec.to_builtins(sessions))
     elif not sessions:
@@ -34,15 +35,11 @@ def list_sessions(folder: Path | None, *, as_json: bool) -> None:
 
 
 def search_sessions(query: str, folder: Path | None, limit: int, *, as_json: bool) -> None:
-    async def find(store: Store) -> list[Hit]:
-        return await search(store, query, await store.sessions(folder), limit + 1)
-
-    found = _with_store(find)
+    found = asyncio.run(saved.search_sessions(query, folder, limit=limit + 1))
     hits = found[:limit]
     if as_json:
-        rows = [msgspec.to_builtins(hit.session) for hit in hits]
         out_json(
-            [r | {"run": h.run, "excerpt": h.excerpt} for r, h in zip(rows, hits, strict=True)]
+            [msgspec.to_builtins(h.session) | {"run": h.run, "excerpt": h.excerpt} for h in hits]
         )
     elif not hits:
         tell(f"No session has all of that{ELSEWHERE if folder else ''}.")
@@ -69,7 +66,7 @@ def show_session(session: str, run_id: str | None) -> None:
     out("\n\n".join([head, *as_text(archive.messages[run.id]), receipt]))
     if not run_id and archive.runs[1:]:
         out("\n" + "\n".join(_tree(archive)))
-        tell(f"agentcli sessions show {archive.id} RUN has one run's messages and receipt.")
+        tell(f"{own_command()} sessions show {archive.id} RUN has one run's messages and receipt.")
 
 
 def export_session(session: str, form: str | None, file: Path | None) -> None:
@@ -78,13 +75,14 @@ def export_session(session: str, form: str | None, file: Path | None) -> None:
     form = form or ("json" if file and file.suffix.lower() == ".json" else "markdown")
     text = FORMS[form](_archive(session))
     if not file:
-        return out(text.removesuffix("\n"))
+        out(text.removesuffix("\n"))
+        return
     try:
         with file.open("x", encoding="utf-8", errors="replace") as opened:
             opened.write(text)
     except OSError as error:
         raise UsageError(f"{file} cannot be written: {error.strerror}. Name another.") from None
-    return tell(f"The session is in {file}.")
+    tell(f"The session is in {file}.")
 
 
 def delete_sessions(sessions: list[str], *, discard_work: bool) -> None:
@@ -96,11 +94,8 @@ def delete_sessions(sessions: list[str], *, discard_work: bool) -> None:
 
 def _with_store(action: Callable[[Store], Awaitable[T]]) -> T:
     async def act() -> T:
-        store = await Store.open()
-        try:
+        async with Store.opened() as store:
             return await action(store)
-        finally:
-            await store.close()
 
     return asyncio.run(act())
 

@@ -1,6 +1,6 @@
 """The block that is printed as a session ends."""
 
-from agentcli.cli.command import own_command
+from agentcli.config.command import own_command
 from agentcli.events import Spend, Stats
 from agentcli.text import count, money
 

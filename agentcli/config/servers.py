@@ -15,7 +15,7 @@ from agentcli.config.files import read_text
 from agentcli.config.schema import ServerConfig
 from agentcli.errors import UsageError
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)(?::-([^}]*))?\}")
 _TYPES = {"streamable-http": "http", "streamablehttp": "http", "streamable_http": "http"}
 
 
@@ -51,6 +51,8 @@ def expanded(server: ServerConfig, hidden: Set[str]) -> ServerConfig:
 
     def value(match: re.Match[str]) -> str:
         name, default = match.groups()
+        if name is None:
+            return "${"
         if name in hidden:
             raise UsageError(f"{name} holds a model's key. To hand it over, list it in pass_env.")
         if name not in os.environ and default is None:
@@ -72,6 +74,11 @@ def expanded(server: ServerConfig, hidden: Set[str]) -> ServerConfig:
         url=fill(server.url),
         headers={name: fill(text).strip() for name, text in server.headers.items()},
     )
+
+
+def literal(text: str) -> str:
+    """Written so that `expanded` gives it back as it is."""
+    return text.replace("${", "$${")
 
 
 def _as_text(value: Any) -> Any:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from agentcli.config import places
 from agentcli.config.check import suggest
+from agentcli.config.command import own_command
 from agentcli.config.files import read_markdown
 from agentcli.config.home import config_dir, project_root
 from agentcli.config.layers import config_file, read_settings
@@ -58,7 +59,7 @@ class Catalog(Struct, frozen=True):
 
     def fault_notice(self) -> str:
         more = len(self.faults) - 1
-        rest = f" `agentcli agents` lists {more:,} more left out." if more > 0 else ""
+        rest = f" `{own_command()} agents` lists {more:,} more left out." if more > 0 else ""
         return f"Left out: {self.faults[0]}{rest}" if self.faults else ""
 
     def spawnable(self, by: Profile) -> dict[str, Profile | Team]:

@@ -2,7 +2,8 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -70,6 +71,15 @@ class Store:
             await connection.close()
             raise
         return store
+
+    @classmethod
+    @asynccontextmanager
+    async def opened(cls) -> AsyncIterator[Self]:
+        store = await cls.open()
+        try:
+            yield store
+        finally:
+            await store.close()
 
     def write(self, statement: str, values: Sequence[Any]) -> None:
         """Queue a row. Rows queued with no `await` between them are committed together.
@@ -148,8 +158,12 @@ class Store:
                 )
                 failure.__cause__ = error
             for done in committers:
-                if not done.done():
-                    done.set_exception(failure) if failure else done.set_result(None)
+                if done.cancelled():
+                    continue
+                if failure:
+                    done.set_exception(failure)
+                else:
+                    done.set_result(None)
         self._writer = None
 
     async def _prepare(self) -> None:

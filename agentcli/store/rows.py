@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from agentcli.config.command import own_command
 from agentcli.errors import StoreError, UsageError
 from agentcli.events import Notice
 from agentcli.messages import Message, Usage
@@ -39,14 +40,14 @@ class Rows:
     async def find(cls, store: Store, prefix: str) -> Self:
         """Open a stored session by its id, or by as much of it as is unique."""
         if not prefix.strip():
-            raise UsageError("The session's id is empty. `agentcli sessions list` shows them.")
+            raise UsageError(f"The session's id is empty. {_how_to_list()}")
         rows = await store.read(
             "SELECT * FROM sessions WHERE substr(id, 1, length(?1)) = ?1 LIMIT 2",
             prefix.strip().lower(),
         )
         if len(rows) != 1:
             fault = "More than one session starts" if rows else "No session has an id that starts"
-            raise UsageError(f"{fault} with {prefix!r}. `agentcli sessions list` shows them.")
+            raise UsageError(f"{fault} with {prefix!r}. {_how_to_list()}")
         [(session, folder, title, settings, created_at)] = rows
         found = cls(store, session, Path(folder))
         found.title, found.created_at = title, created_at
@@ -103,6 +104,10 @@ class Rows:
             raise StoreError(
                 f"Session {self.id} in {self._store.path} is damaged: {error}. Start a new one."
             ) from error
+
+
+def _how_to_list() -> str:
+    return f"`{own_command()} sessions list` shows them."
 
 
 def _usage(sent: int, cached: int, written: int, output: int, thought: int, guess: int) -> Usage:

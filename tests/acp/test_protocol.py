@@ -127,16 +127,15 @@ async def test_cancel_stops_the_whole_tree_and_the_thread_goes_on(connect, endpo
 async def test_the_turn_limit_is_asked_about(connect, endpoint):
     endpoint.script("go", *(call("glob", pattern=name) for name in "ab"))
     editor = await (await connect(limits={"chat_turns": 1})).begin()
-    editor.choose = ["allow", "refuse"]
-    assert await editor.prompt("go") == "max_turn_requests"
+    assert [await editor.prompt(text) for text in ("go", "Yes.")] == ["end_turn"] * 2
+    assert await editor.prompt("no") == "max_turn_requests" and not editor.asked
     assert len(endpoint.requests) == 2 and "limit of 1 turn" in editor.text()
 
 
 async def test_the_cap_is_asked_about(connect, endpoint):
-    editor = await (await connect(limits={"session_cost": 0.0001})).begin()
-    editor.choose = ["refuse"]
+    editor = await (await connect(forms=True, limits={"session_cost": 0.0001})).begin()
     assert await editor.prompt("go") == "max_tokens" and not endpoint.requests
-    assert "Raise the cap" in editor.asked[0][0].content[0].content.text
+    assert "Raise the cap" in editor.forms[0][0] and not editor.asked
 
 
 @pytest.mark.parametrize("forms", [True, False])
@@ -282,6 +281,17 @@ async def test_the_first_prompt_asks_for_trust(choice, connect, endpoint, projec
     assert listed.session_id == editor.id
 
 
+@pytest.mark.parametrize("choice", ["Yes", "No"])
+async def test_trust_is_a_form_where_the_editor_has_them(choice, connect, endpoint, project):
+    (project / ".agentcli").mkdir()
+    (project / ".agentcli/config.yaml").write_text('permissions: {allow: ["bash(touch *)"]}')
+    endpoint.script("go", "Done.")
+    editor = await (await connect(forms=True)).begin()
+    editor.filled = {"choice": choice}
+    assert await editor.prompt("go") == "end_turn" and "bash(touch *)" in editor.forms[0][0]
+    assert bool(untrusted(project)) == (choice == "No") and not editor.asked
+
+
 async def test_a_folder_may_hold_the_only_model(connect, endpoint, project, home):
     (project / ".agentcli").mkdir()
     (home / "config.yaml").rename(project / ".agentcli/config.yaml")
@@ -308,13 +318,13 @@ async def test_the_editors_mcp_server_is_used_and_ends_with_the_session(
     connect, endpoint, tmp_path
 ):
     stub = Stub(tmp_path)
-    env = [schema.EnvVariable(name="FROM_EDITOR", value="yes")]
+    env = [schema.EnvVariable(name="FROM_EDITOR", value="${HOME} $${NONE}")]
     endpoint.script("go", call("mcp__ide__env"), "Done.")
     editor = await (await connect()).begin(
-        mcp_servers=[schema.McpServerStdio(name="ide", env=env, **stub.entry())]
+        mcp_servers=[schema.McpServerStdio(name="ide", env=env, **stub.entry("${NONE}"))]
     )
     editor.choose = ["allow"]
     await editor.prompt("go")
-    assert '"FROM_EDITOR": "yes"' in endpoint.requests[-1].last and stub.alive()
+    assert '"FROM_EDITOR": "${HOME} $${NONE}"' in endpoint.requests[-1].last and stub.alive()
     await editor.agent.close_session(session_id=editor.id)
     assert not stub.alive()

@@ -12,9 +12,9 @@ import sysconfig
 
 import pytest
 
-from agentcli.cli.command import own_command
 from agentcli.cli.doctor import run_doctor
 from agentcli.cli.init import write_starter
+from agentcli.config.command import own_command
 from agentcli.config.load import load_config
 from agentcli.config.options import Options
 from agentcli.config.schema import Config

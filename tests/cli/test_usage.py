@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from agentcli.cli.app import app
-from agentcli.cli.command import own_command
 from agentcli.cli.failures import reported
 from agentcli.cli.stats import session_stats
+from agentcli.config.command import own_command
 from agentcli.events import Spend, Stats
 
 

@@ -35,6 +35,19 @@ async def test_a_whole_program(example, shell, endpoint, configure):
     assert (await shell(shlex.join(["python", "-c", example]))).out == "It sells bolts.\n"
 
 
+@plays("python-api.md#find-a-saved-session python")
+async def test_a_program_finds_a_session(printed, endpoint, tmp_path):
+    endpoint.script("Add coupon codes.", "Begun.", "The tests.")
+    endpoint.script("Round the totals.", "Done.")
+    prompts = ["Add coupon codes.", "Round the totals."]
+    for prompt in prompts:
+        async with agentcli.open_session() as session:
+            await agentcli.ask(session, prompt)
+    assert [row.title for row in await agentcli.list_sessions()] == prompts[::-1]
+    assert not await agentcli.list_sessions(tmp_path) and await agentcli.list_sessions(None)
+    assert await printed() == "The tests.\n"
+
+
 @plays("python-api.md#add-a-tool python")
 async def test_a_programs_tool(printed, endpoint):
     endpoint.script("How many bolts", call("stock", item="bolt"), lambda r: f"{r.last} bolts.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from agentcli.config.command import own_command
 from agentcli.errors import StoreError, UsageError
 from agentcli.events import WorkState
 from agentcli.runtime.changes.recorder import Recorder
@@ -50,8 +51,8 @@ async def _worktrees(rows: Rows, *, discard_work: bool) -> list[Snapshots]:
             if not discard_work and _holds_work(record, copies[-1]):
                 raise UsageError(
                     f"Nothing was deleted: {record.id} of session {rows.id} has unapplied work. "
-                    f"`agentcli sessions diff {rows.id} {record.id}` shows it. Apply it, discard "
-                    "it, or pass --discard-work."
+                    f"`{own_command()} sessions diff {rows.id} {record.id}` shows it. "
+                    "Apply it, discard it, or pass --discard-work."
                 )
     return copies
 
