@@ -268,6 +268,9 @@ async def proxy(tmp_path, monkeypatch):
             if tunnels[-1].startswith("shut.test"):
                 writer.write(b"HTTP/1.1 407 No\r\n\r\n")
                 return
+            if tunnels[-1].startswith("odd.test"):
+                writer.write(b"no proxy at all\r\n\r\n")
+                return
             writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             await writer.start_tls(serving)
             await reader.readline()
@@ -284,12 +287,13 @@ async def proxy(tmp_path, monkeypatch):
 async def test_https_goes_through_the_proxy(agent, site, proxy):
     for host in ("docs.test", "gone.test"):
         assert (await agent("fetch_url", url=f"https://{host}:{site.port}")).text == "proxied"
-    for host, why in (("other.test", "certificate"), ("shut.test", "proxy answered HTTP 407")):
+    faults = {"other.test": "certificate", "shut.test": "HTTP 407", "odd.test": "not be fetched"}
+    for host, why in faults.items():
         with pytest.raises(ToolError, match=why) as refused:
             await agent("fetch_url", url=f"https://{host}:{site.port}")
         assert "s3cret" not in str(refused.value)
     assert (await agent("fetch_url", url=f"http://docs.test:{site.port}")).text == "hello"
-    assert len(proxy) == 4 and len(site.seen) == 1
+    assert len(proxy) == 5 and len(site.seen) == 1
 
 
 @pytest.mark.parametrize("host", ["docs.test", "gone", "gone.internal"])

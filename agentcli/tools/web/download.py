@@ -1,6 +1,7 @@
 """One GET, within limits. Each hop passes the gate, and connects only where the gate looked."""
 
 import asyncio
+import re
 import socket
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -65,7 +66,7 @@ async def download(address: str, permit: Callable[[Action], Awaitable[None]]) ->
 
 
 async def _addresses(host: str, *, proxied: bool) -> tuple[str, ...]:
-    """None for a public name that only the proxy can look up, as on many company networks."""
+    """Empty for a public name that only the proxy can look up, as on many company networks."""
     try:
         return await look_up(host)
     except socket.gaierror:
@@ -143,9 +144,8 @@ def _explained(url: URL) -> Iterator[None]:
         raise ToolError(f"{url} did not arrive within {MAX_SECONDS} seconds.") from None
     except (socket.gaierror, UnicodeError):
         raise ToolError(f"The host {url.raw_host} was not found. Check the address.") from None
-    except aiohttp.ClientHttpProxyError as error:  # its text, and the next's, may hold a password
+    except aiohttp.ClientHttpProxyError as error:
         raise ToolError(f"The proxy answered HTTP {error.status} for {url.raw_host}.") from None
-    except aiohttp.InvalidURL:
-        raise ToolError(f"The address {url}, or that in HTTPS_PROXY, is not valid.") from None
     except (aiohttp.ClientError, OSError) as error:
-        raise ToolError(f"{url} could not be fetched: {str(error)[:300]}") from None
+        cause = re.sub(r"//\S*@", "//", str(error))  # it may quote the proxy, with its password
+        raise ToolError(f"{url} could not be fetched: {cause[:300]}") from None
