@@ -152,9 +152,9 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
         key: schema[key] for key in ("type", "enum", "description") if key in schema
     }
     if "enum" in plain:
-        plain["type"] = "string"
-    if "items" in schema:
-        plain["items"] = _plain(schema["items"], definitions)
+        plain |= {"type": "string", "enum": [str(v) for v in plain["enum"] if v is not None]}
+    if plain.get("type") == "array":  # OpenAI and Gemini refuse one that says nothing of its items
+        plain["items"] = _plain(schema.get("items") or {}, definitions)
     if "properties" in schema:
         plain["properties"] = {k: _plain(v, definitions) for k, v in schema["properties"].items()}
     if schema.get("required"):

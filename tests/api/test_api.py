@@ -140,3 +140,18 @@ async def test_bad_arguments_are_named(arguments, why):
     with pytest.raises(agentcli.UsageError, match=why):
         async with agentcli.open_session(**arguments):
             pass
+
+
+async def test_loose_types_give_a_schema_that_a_model_can_meet(endpoint):
+    @agentcli.tool(asks=False)
+    def pack(things: list, size: Literal[1, 2], at: tuple[int, int]) -> list:
+        """Pack them."""
+        return [things, size, at]
+
+    endpoint.script("go", call("pack", things=["a"], size="2", at=[0, 1]), "Done.")
+    async with agentcli.open_session() as session:
+        session.add_tool(pack)
+        await agentcli.ask(session, "go")
+    things, size, at = pack.spec.parameters["properties"].values()
+    assert things == at == {"type": "array", "items": {}} and size["enum"] == ["1", "2"]
+    assert endpoint.requests[-1].last == '[["a"],2,[0,1]]'
