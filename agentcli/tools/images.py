@@ -19,9 +19,13 @@ MAX_PIXELS = 80_000_000  # of what is opened
 _SIGNS = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 
 
+def is_image(data: bytes) -> bool:
+    return bool(_SIGNS.match(data))
+
+
 def image_of(name: str, data: bytes) -> Image | None:
     """None if the bytes are not an image's."""
-    if not _SIGNS.match(data):
+    if not is_image(data):
         return None
     import PIL.Image
 

@@ -1,5 +1,6 @@
 """read_file: one page of a file, with line numbers."""
 
+import asyncio
 import codecs
 import io
 from itertools import islice
@@ -11,7 +12,7 @@ from agentcli.errors import ToolError
 from agentcli.policy.action import Access, Action
 from agentcli.text import count
 from agentcli.tools.content import compute, digest, missing, require_text, shown
-from agentcli.tools.images import image_of
+from agentcli.tools.images import image_of, is_image
 from agentcli.tools.tool import NOTE_BYTES, Context, Effect, Result, tool
 
 MAX_LINES = 2000
@@ -46,7 +47,8 @@ async def read_file(
             data = await ctx.workspace.read(file)
         except (FileNotFoundError, NotADirectoryError):
             raise missing(name) from None
-        if image := await compute(len(data), lambda: image_of(name, data)):
+        # Always in a thread, since a few kilobytes can hold millions of pixels.
+        if is_image(data) and (image := await asyncio.to_thread(image_of, name, data)):
             return Result(f"{name} is an image.", "image", images=(image,))
         require_text(name, data)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import json
 import re
@@ -50,7 +51,10 @@ def tools_of(server: Server) -> list[Tool]:
 def _tool(server: Server, offer: types.Tool, name: str) -> Tool:
     async def perform(ctx: Context, given: dict[str, Any]) -> Result:
         arguments = {own.get(key, key): value for key, value in given.items()}
-        return _result(await server.call(offer.name, arguments, ctx.progress))
+        answer = await server.call(offer.name, arguments, ctx.progress)
+        if all(block.type == "text" for block in answer.content):
+            return _result(answer)
+        return await asyncio.to_thread(_result, answer)  # scaling an image would stall every run
 
     parameters, own = _parameters(offer.input_schema)
     description = plain(offer.description or offer.title or offer.name)[:MAX_DESCRIPTION]
