@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from acp import schema
 from msgspec.structs import replace
@@ -21,13 +21,19 @@ from agentcli.messages import Image
 from agentcli.runtime.session import Session
 
 
+class _Opened(NamedTuple):
+    session: Session
+    updates: Updates
+    answering: Answering
+
+
 class Conversation:
     def __init__(self, editor: Editor, options: Options) -> None:
         self._editor = editor
         self._options = options
         self._questions = Questions(editor)
         self._held_back = untrusted(options.folder)
-        self._opened: tuple[Session, Updates, Answering] | None = None
+        self._opened: _Opened | None = None
         self._changing = asyncio.Lock()  # held while the session may be swapped for a trusted one
         self._cancels = 0
 
@@ -41,16 +47,15 @@ class Conversation:
                 raise
 
     def choices(self) -> dict[str, Any]:
-        return choices.offered(self._opened[0]) if self._opened else {}
+        return choices.offered(self._opened.session) if self._opened else {}
 
     async def replay(self) -> None:
-        _, updates, _ = await self._open()
-        await updates.replay()
+        await (await self._open()).updates.replay()
         await self._editor.flush()
 
     async def choose(self, name: str, value: str) -> None:
         async with self._changing:
-            session, _, _ = await self._open()
+            session = (await self._open()).session
             if name == choices.MODE:
                 session.set_mode(value)
             elif name == choices.MODEL:
@@ -97,17 +102,17 @@ class Conversation:
         """All of it stops, since an editor has no other way to stop a subagent."""
         self._cancels += 1
         if self._opened:
-            self._opened[0].stop_all()
+            self._opened.session.stop_all()
 
     async def close(self) -> None:
         self._cancels += 1
         try:
             if self._opened:
-                await self._opened[0].close()
+                await self._opened.session.close()
         finally:
             self._editor.close()
 
-    async def _open(self) -> tuple[Session, Updates, Answering]:
+    async def _open(self) -> _Opened:
         if self._opened:
             return self._opened
         session = await Session.open(self._options)
@@ -116,7 +121,8 @@ class Conversation:
             raise UsageError(f"That session belongs to {session.folder}. Open that folder.")
         updates = Updates(session, self._editor)
         session.subscribe(updates.on_event)
-        self._opened = session, updates, Answering(session, partial(self._questions.ask, updates))
+        answering = Answering(session, partial(self._questions.ask, updates))
+        self._opened = _Opened(session, updates, answering)
         if not session.resumed:  # or its sleepers would wake with nobody watching
             session.start()
         return self._opened
@@ -135,9 +141,9 @@ class Conversation:
                 trust(folder)
         self._held_back = []
         if trusted and self._opened:
-            session, self._opened = self._opened[0], None
+            session, self._opened = self._opened.session, None
             await session.close()
-        self._show_choices((await self._open())[0])
+        self._show_choices((await self._open()).session)
         return True
 
     async def _rest(self, session: Session) -> None:

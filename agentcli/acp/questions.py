@@ -17,7 +17,6 @@ _ANSWERS = {
     "allow_edits": Answer(approved=True, allow_edits=True),
     "always": Answer(approved=True, save_rules=True),
 }
-_REFUSE = schema.PermissionOption(option_id="refuse", name="Refuse", kind="reject_once")
 
 
 class Questions:
@@ -125,7 +124,7 @@ def _options(question: Question) -> Iterator[schema.PermissionOption]:
     if question.rules:
         name = f"Always allow {', '.join(question.rules)}"
         yield schema.PermissionOption(option_id="always", name=name, kind="allow_always")
-    yield _REFUSE
+    yield schema.PermissionOption(option_id="refuse", name="Refuse", kind="reject_once")
 
 
 def _row(row: SpawnRow) -> str:

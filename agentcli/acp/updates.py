@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from acp import schema
 
 from agentcli import events
@@ -18,7 +17,7 @@ from agentcli.events import ROOT, Event, RunInfo, RunKind, Status, Todo
 from agentcli.messages import Message, Role, ToolCall
 from agentcli.runtime.session import Session
 from agentcli.text import count, listing, money, one_line
-from agentcli.tools.titles import title
+from agentcli.tools.titles import arguments, title
 
 MAX_LIVE_CHARACTERS = 8_000  # of a command's output while it runs; the result brings the rest
 
@@ -135,10 +134,7 @@ class Updates:
         self._open(run_id)[request.id] = call
         if not call.visible:
             return
-        try:
-            given = msgspec.json.decode(request.arguments, type=dict[str, Any])
-        except (msgspec.MsgspecError, RecursionError, UnicodeError):
-            given = {}
+        given = arguments(request)
         path = given.get("path") if kind in ("read", "edit") else None
         files = [self._folder(run_id) / path] if isinstance(path, str) else []
         self._editor.post(

@@ -10,6 +10,5 @@ from agentcli.tools.web.fetch import fetch_url
 from agentcli.tools.web.search import web_search
 from agentcli.tools.write import edit_file, write_file
 
-TOOLS: dict[str, Tool] = {
-    tool.name: tool for tool in (read_file, write_file, edit_file, glob, grep, bash, job)
-} | {tool.name: tool for tool in (find_symbol, fetch_url, web_search, query_data)}
+_LOCAL = (read_file, write_file, edit_file, glob, grep, bash, job, find_symbol)
+TOOLS: dict[str, Tool] = {tool.name: tool for tool in (*_LOCAL, fetch_url, web_search, query_data)}

@@ -3,12 +3,12 @@
 import asyncio
 import codecs
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from agentcli.errors import ToolError
-from agentcli.tools.tool import Context
+from agentcli.tools.tool import NOTE_BYTES, Context
 from agentcli.workspace.folder import QUICK_BYTES
 
 T = TypeVar("T")
@@ -33,6 +33,18 @@ def require_text(name: str, data: bytes) -> None:
         raise ToolError(f"{name} is UTF-16. Convert it with `iconv -f UTF-16 -t UTF-8` in bash.")
     if b"\0" in data[:8192]:
         raise ToolError(f"{name} is a binary file of {len(data):,} bytes. Inspect it with bash.")
+
+
+def fitting(ctx: Context, rows: Iterable[str]) -> list[str]:
+    """The first rows that one result has room for, and at least one."""
+    kept: list[str] = []
+    room = ctx.max_bytes - NOTE_BYTES
+    for row in rows:
+        room -= len(row.encode()) + 1
+        if room < 0 and kept:
+            break
+        kept.append(row)
+    return kept
 
 
 async def compute(size: int, work: Callable[[], T]) -> T:

@@ -87,8 +87,10 @@ def _hunks(old: list[str], new: list[str], skipped: int) -> list[str]:
         first, last = group[0], group[-1]
         rows.append(f"@@ -{span(first[1], last[2])} +{span(first[3], last[4])} @@")
         for kind, start, end, new_start, new_end in group:
-            rows += [("-", " ")[kind == "equal"] + line for line in old[start:end]]
-            if kind != "equal":
+            if kind == "equal":
+                rows += [" " + line for line in old[start:end]]
+            else:
+                rows += ["-" + line for line in old[start:end]]
                 rows += ["+" + line for line in new[new_start:new_end]]
     return [row.rstrip("\r\n") for row in rows]
 

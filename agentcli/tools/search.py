@@ -14,8 +14,8 @@ from agentcli.errors import ToolError
 from agentcli.policy import globs
 from agentcli.policy.action import Access, Action
 from agentcli.text import count
-from agentcli.tools.content import compute, missing, shown
-from agentcli.tools.tool import NOTE_BYTES, Context, Effect, Result, tool
+from agentcli.tools.content import compute, fitting, missing, shown
+from agentcli.tools.tool import Context, Effect, Result, tool
 from agentcli.workspace import Found
 
 MAX_RESULTS = 200
@@ -34,6 +34,9 @@ class _Hit(Struct, frozen=True):
     file: Path
     line: int = 0
     text: str = ""
+
+    def row(self, ctx: Context) -> str:
+        return shown(ctx, self.file) + (f":{self.line}:{self.text}" if self.line else "")
 
 
 @tool(Effect.READ)
@@ -134,14 +137,8 @@ async def _page(ctx: Context, found: Found, hits: Iterable[_Hit], offset: int, n
         len(found.output) * 16,  # each name is matched and judged, which is slower than reading
         lambda: list(islice(hits, offset, offset + MAX_RESULTS + 1)),
     )
-    rows: list[str] = []
-    room = ctx.max_bytes - NOTE_BYTES
-    for hit in taken[:MAX_RESULTS]:
-        row = shown(ctx, hit.file) + (f":{hit.line}:{hit.text}" if hit.line else "")
-        room -= len(row.encode()) + 1
-        if room < 0 and rows:
-            break
-        rows.append(row)
+    rows = fitting(ctx, (hit.row(ctx) for hit in taken[:MAX_RESULTS]))
+    for hit in taken[: len(rows)]:
         if hit.line:
             ctx.trail.saw(str(hit.file), hit.line, hit.line)
     summary = count(len(rows), noun)

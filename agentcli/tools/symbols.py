@@ -15,9 +15,9 @@ from msgspec import Struct
 
 from agentcli.errors import ToolError
 from agentcli.text import count
-from agentcli.tools.content import compute, shown
+from agentcli.tools.content import compute, fitting, shown
 from agentcli.tools.search import MAX_COLUMNS, WALK, enter
-from agentcli.tools.tool import NOTE_BYTES, Context, Effect, Result, tool
+from agentcli.tools.tool import Context, Effect, Result, tool
 
 MAX_RESULTS = 100
 MAX_SECONDS = 60
@@ -38,6 +38,10 @@ class _Definition(Struct, frozen=True, order=True):
     last: int
     text: str
 
+    def row(self, ctx: Context) -> str:
+        span = f"  [to line {self.last}]" if self.last > self.line else ""
+        return f"{shown(ctx, self.file)}:{self.line}:{self.text}{span}"
+
 
 @tool(Effect.READ)
 async def find_symbol(ctx: Context, name: str, path: str = ".") -> Result:
@@ -55,15 +59,8 @@ async def find_symbol(ctx: Context, name: str, path: str = ".") -> Result:
             break
         more, unread = await _definitions(ctx, word, files[start : start + FILES_AT_ONCE])
         found, skipped = found + more, skipped + unread
-    rows: list[str] = []
-    room = ctx.max_bytes - NOTE_BYTES
-    for each in found[:MAX_RESULTS]:
-        span = f"  [to line {each.last}]" if each.last > each.line else ""
-        row = f"{shown(ctx, each.file)}:{each.line}:{each.text}{span}"
-        room -= len(row.encode()) + 1
-        if room < 0 and rows:
-            break
-        rows.append(row)
+    rows = fitting(ctx, (each.row(ctx) for each in found[:MAX_RESULTS]))
+    for each in found[: len(rows)]:
         ctx.trail.saw(str(each.file), each.line, each.line)
     summary = count(len(rows), "definition")
     if not complete or len(rows) < len(found):

@@ -12,11 +12,16 @@ _SUBJECTS = ("command", "pattern", "agent", "path", "url", "description", "id", 
 _PROSE = ("goal", "question", "text", "message")
 
 
-def title(call: ToolCall) -> str:
+def arguments(call: ToolCall) -> dict[str, Any]:
+    """For showing: broken ones count as none."""
     try:
-        given = msgspec.json.decode(call.arguments, type=dict[str, Any])
+        return msgspec.json.decode(call.arguments, type=dict[str, Any])
     except (msgspec.MsgspecError, RecursionError, UnicodeError):
-        given = {}
+        return {}
+
+
+def title(call: ToolCall) -> str:
+    given = arguments(call)
     texts = {key: value for key, value in given.items() if isinstance(value, str) and value}
     if "pattern" in texts:
         texts["pattern"] = f'"{texts["pattern"]}"'

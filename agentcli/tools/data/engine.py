@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from agentcli.errors import ToolError
+from agentcli.text import count
 from agentcli.tools.data import delimited, sqlite
 from agentcli.tools.data.columns import note_doubts, typed
 from agentcli.tools.data.database import MAX_MEMORY_MB, Database, name, text, texts
@@ -63,7 +64,8 @@ def _open(database: Database, label: str, paths: list[Path], sql: str, is_source
         raise ToolError(f"{label} matches files of different formats. Narrow the pattern.")
     match kind:
         case Kind.SQLITE if is_source and len(paths) == 1:
-            return sqlite.attach(database, paths[0], sql)
+            sqlite.attach(database, paths[0], sql)
+            return
         case Kind.SQLITE:
             raise ToolError(f"{label} is SQLite. Give one such file as `source`, and name a table.")
         case Kind.PARQUET:
@@ -75,7 +77,6 @@ def _open(database: Database, label: str, paths: list[Path], sql: str, is_source
     database.run(f"CREATE VIEW {name(label)} AS {select}")
     for alias in ("data", Path(label).stem) if is_source else ():
         database.run(f"CREATE VIEW IF NOT EXISTS {name(alias or 'data')} AS FROM {name(label)}")
-    return None
 
 
 def _json(database: Database, label: str, paths: list[Path]) -> str:
@@ -126,7 +127,7 @@ def _table(database: Database, sql: str, room: int) -> Outcome:
             break
         lines.append(line)
     shown = len(lines) - 1
-    summary = f"{shown} row{'s' * (shown != 1)}"
+    summary = count(shown, "row")
     if shown < len(rows):
         lines.append(f"[Cut after {summary}. Aggregate, pick fewer columns, or use OFFSET.]")
         summary += " and more"
