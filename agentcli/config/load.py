@@ -7,13 +7,7 @@ import msgspec
 
 from agentcli.config.check import checked, suggest
 from agentcli.config.home import config_dir
-from agentcli.config.layers import (
-    THEME_VARIABLE,
-    config_file,
-    merge,
-    nest,
-    user_settings,
-)
+from agentcli.config.layers import THEME_VARIABLE, config_file, merge, nest, user_settings
 from agentcli.config.options import Options
 from agentcli.config.places import settings_dir
 from agentcli.config.schema import MODES, Config
@@ -35,11 +29,9 @@ VARIABLES = {
 def load_config(options: Options) -> Config:
     if options.trust:
         trust(options.folder)
-    layers = {str(config_file(config_dir())): (user := user_settings())}
-    home = settings_dir(options.folder)
-    layers[str(config_file(home)) if home else "The project"] = project_settings(
-        options.folder, user
-    )
+    user, home = user_settings(), settings_dir(options.folder)
+    project = str(config_file(home)) if home else "The project"
+    layers = {str(config_file(config_dir())): user, project: project_settings(options.folder, user)}
     for variable, key in VARIABLES.items():
         if value := os.environ.get(variable, "").strip():
             layers[variable] = checked(nest(key, value), Config, variable)

@@ -48,9 +48,8 @@ def _read(files: Iterable[tuple[Path, Path]]) -> OtherRules:
     found = OtherRules()
     for path, anchor in files:
         try:
-            written = {key.lower(): keys for key, keys in read_json(path).items()}.get(
-                "permissions"
-            ) or {}
+            keys = {key.lower(): value for key, value in read_json(path).items()}
+            written = keys.get("permissions") or {}
             if not isinstance(written, dict):
                 raise UsageError(f"{path}: `permissions` must hold lists: allow, ask and deny.")
         except UsageError as error:

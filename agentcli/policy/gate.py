@@ -1,15 +1,14 @@
 """The one gate that decides for every tool: allow, ask or deny."""
 
 import copy
-import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from agentcli.config.options import Options
+from agentcli.config.places import real
 from agentcli.config.schema import MODES, Config, ModeConfig, Permissions
 from agentcli.errors import UsageError
 from agentcli.policy.action import ALLOWED, Access, Action, Decision, Scope, Verdict, refused
@@ -116,12 +115,13 @@ class Gate:
                     f"{limit}, so files cannot be changed.", "Describe the change instead."
                 )
             case Access.READ | Access.EDIT:
-                path = Path(os.path.realpath(scope.root / action.target))
+                path = real(scope.root / action.target)
                 return self._book.judge_path(action.tool, action.access, path, scope, mode)
             case Access.COMMAND:
                 return self._judge_command(action, scope, mode, limit)
             case Access.SPAWN:
-                return self._judge_spawn(action, scope, mode)
+                verdict = self._judge_spawn(action, scope, mode)
+                return replace(verdict, advice="Do the work yourself.")
             case Access.FETCH:
                 return self._hosts.judge_fetch(action)
             case Access.SEARCH:
@@ -169,33 +169,24 @@ class Gate:
         return replace(verdict, sandboxed=walled)
 
     def _judge_spawn(self, action: Action, scope: Scope, mode: ModeConfig) -> Verdict:
+        def covers(rule: Rule) -> bool:
+            return rule.access is Access.SPAWN and rule.covers_text(action.target)
+
         lead = f"The session is in {self.mode} mode, which"
         if mode.spawn in ("none", ()):
-            verdict = refused(f"{lead} allows no subagents.")
-        elif isinstance(mode.spawn, tuple) and action.target not in mode.spawn:
-            verdict = refused(f"{lead} allows only these subagents: {', '.join(mode.spawn)}.")
-        elif mode.spawn == "read_only" and not action.read_only:
-            verdict = refused(f"{lead} allows only read-only subagents, such as explore.")
-        elif scope.read_only and not action.read_only:
-            verdict = refused("This agent is read-only, so its subagents must be too.")
-        else:
-            question = "Subagents need approval in this mode." if mode.approve_spawns else ""
-            verdict = self._judge_name(action, question)
-        return replace(verdict, advice="Do the work yourself.")
-
-    def _judge_name(self, action: Action, question: str) -> Verdict:
-        """The verdict on a profile. Without a `question`, it is allowed by default."""
-        tool = "spawn_agent"
-
-        def covers(rule: Rule) -> bool:
-            pattern = rule.pattern.lower() or "*"
-            return rule.tool in (tool, action.tool) and fnmatchcase(action.target.lower(), pattern)
-
+            return refused(f"{lead} allows no subagents.")
+        if isinstance(mode.spawn, tuple) and action.target not in mode.spawn:
+            return refused(f"{lead} allows only these subagents: {', '.join(mode.spawn)}.")
+        if mode.spawn == "read_only" and not action.read_only:
+            return refused(f"{lead} allows only read-only subagents, such as explore.")
+        if scope.read_only and not action.read_only:
+            return refused("This agent is read-only, so its subagents must be too.")
         if verdict := self._book.restriction(covers, action.target):
             return verdict
-        if not question or any(map(covers, self._book.allow)):
+        if not mode.approve_spawns or any(map(covers, self._book.allow)):
             return ALLOWED
-        return Verdict(Decision.ASK, question, (f"{tool}({action.target})",))
+        reason = "Subagents need approval in this mode."
+        return Verdict(Decision.ASK, reason, (f"spawn_agent({action.target})",))
 
 
 def _leaving(verdict: Verdict, by_rule: bool) -> Verdict:

@@ -83,8 +83,7 @@ class Hosts:
 
     def judge_search(self, action: Action) -> Verdict:
         def covers(rule: Rule) -> bool:
-            pattern = rule.pattern.lower() or "*"
-            return rule.access is Access.SEARCH and fnmatchcase(action.target.lower(), pattern)
+            return rule.access is Access.SEARCH and rule.covers_text(action.target)
 
         if verdict := self._book.restriction(covers, "this search"):
             return verdict

@@ -166,7 +166,7 @@ class Rulebook:
         # The folders above the root do not count: a project may itself lie under `.claude`.
         name = _shown(path, scope.root)
         if f"{path}/".startswith(self._own_folders) and any(
-            _within(path, own) and not _below(scope.root, own) for own in self.own
+            _within(path, own) and own not in scope.root.parents for own in self.own
         ):
             return "is one of agentcli's own files"
         if is_secret(name) or f"{path}/".startswith(self._private):
@@ -203,10 +203,6 @@ def _names(rule: Rule, tool: str, access: Access) -> bool:
 
 def _within(path: Path, folder: Path) -> bool:
     return f"{path}/".startswith(f"{folder}/".replace("//", "/"))
-
-
-def _below(path: Path, folder: Path) -> bool:
-    return path != folder and _within(path, folder)
 
 
 def _shown(path: Path, root: Path) -> str:

@@ -68,6 +68,10 @@ class Rule(Struct, frozen=True):
         """The folder or file at which a restricting pattern's wildcards begin."""
         return real(_split(_at_any_depth(self.pattern), root)[0])
 
+    def covers_text(self, text: str) -> bool:
+        """For a profile's name or a search, in any letter case."""
+        return fnmatchcase(text.lower(), self.pattern.lower() or "*")
+
     def covers_words(self, words: Sequence[str]) -> bool:
         """Whether the pattern matches one simple command. A last ` *` also matches nothing."""
         line = "\0".join(words)

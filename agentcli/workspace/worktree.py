@@ -26,13 +26,12 @@ def create(source: Snapshots, copy: Snapshots, tree: str, include: Sequence[str]
     git(copy.top.parent, *clone, "--", source.top, copy.top)
     git(copy.top, "config", "--remove-section", "remote.origin")  # so that nothing is pushed back
     copy_excludes(source.top, copy.top / ".git/info/exclude")
-    for setting in git(source.top, "config", "-z", "--get-regexp", _SHARED, ok=(0, 1)).split(b"\0")[
-        :-1
-    ]:
+    shared = git(source.top, "config", "-z", "--get-regexp", _SHARED, ok=(0, 1))
+    for setting in shared.split(b"\0")[:-1]:
         name, _, value = os.fsdecode(setting).partition("\n")
         git(copy.top, "config", "--", name, value or "true")
-    if head := git(source.top, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).strip():
-        git(copy.top, "update-ref", "HEAD", head.decode())
+    if head := _head(source.top):
+        git(copy.top, "update-ref", "HEAD", head)
         git(copy.top, "read-tree", "HEAD")
     copy.check_out(tree)
     for pattern in include:
@@ -42,10 +41,7 @@ def create(source: Snapshots, copy: Snapshots, tree: str, include: Sequence[str]
 
 def side_work(copy: Snapshots) -> list[str]:
     """Branches and stashes that hold something other than what is checked out."""
-    head = (
-        git(copy.top, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)).strip().decode()
-    )
-    places = ("refs/heads", "refs/stash")
+    head, places = _head(copy.top), ("refs/heads", "refs/stash")
     refs = git(copy.top, "for-each-ref", "--format=%(objectname) %(refname)", *places, ok=(0, 128))
     return [ref for ref in refs.decode(errors="replace").splitlines() if ref.split()[0] != head]
 
@@ -62,6 +58,10 @@ def retire(copy: Snapshots) -> None:
     for folder in (copy.top.parent, copy.state):
         shutil.rmtree(folder, ignore_errors=True)
     _deleter.submit(shutil.rmtree, _aside(copy), ignore_errors=True)
+
+
+def _head(top: Path) -> str:
+    return git(top, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)).strip().decode()
 
 
 def _aside(copy: Snapshots) -> Path:

@@ -65,16 +65,17 @@ async def diff(tree: Tree, target: str | int | None) -> Diff:
     await tree.recorder.settled()
     chosen = select(tree, target)
     # Where someone else's edit lies between two of its own, they are shown apart.
-    rounds: list[dict[bytes, FileChange]] = [{}]
+    rounds: list[dict[bytes, FileChange]] = []
     for _, file in chosen.made:
         at = max((n for n, done in enumerate(rounds) if file.path in done), default=-1)
         if at >= 0 and rounds[at][file.path].after == file.before:
             rounds[at][file.path] = replace(rounds[at][file.path], after=file.after)
-        else:
-            rounds += [{}] * (at + 2 - len(rounds))
+        elif at + 1 < len(rounds):
             rounds[at + 1][file.path] = file
+        else:
+            rounds.append({file.path: file})
     objects = tree.recorder.objects
-    text = await off_loop(lambda: "".join(objects.diff([*r.values()]) for r in rounds if r))
+    text = await off_loop(lambda: "".join(objects.diff([*r.values()]) for r in rounds))
     return Diff(text, tuple(_names(chosen.made)), " ".join(_caveats(tree, chosen)))
 
 

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from agentcli.config.home import data_dir, project_root
+from agentcli.workspace.git import GitError, git
 
 MAX_COMPARED_BYTES = 2**20
 # These name programs, or lead git to other files that do.
@@ -54,12 +54,11 @@ def controls(git_folder: Path) -> Iterator[Path]:
 
 def committed(root: Path, files: Collection[Path]) -> set[Path]:
     """Those of the files whose present content is in the last commit."""
-    command = ["git", "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *map(str, files)]
     try:
-        listing = subprocess.run(
-            command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=10
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
+        listing = git(
+            root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *files, seconds=10
+        )
+    except (OSError, GitError):
         return set()
     same = set()
     for row in listing.split(b"\0")[:-1]:
