@@ -150,7 +150,8 @@ class ChatApp(App[None], inherit_bindings=False):
             canvas.redraw()
         for sheet in (self.picker, self.composer.menu):
             sheet.redraw()
-        self.composer.placeholder = labels.invitation(self.board.viewed, self.board.queued)
+        queued = self.board.queued and not self.prompt.question  # which would get the Up key
+        self.composer.placeholder = labels.invitation(self.board.viewed, queued=bool(queued))
         self.pace.keep_time(any(map(labels.has_clock, self.board.runs.values())))
 
     # What widgets and commands ask for

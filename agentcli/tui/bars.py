@@ -8,7 +8,7 @@ from textual.timer import Timer
 from agentcli.events import ROOT, RunInfo, RunKind
 from agentcli.text import count, money
 from agentcli.tui import labels
-from agentcli.tui.buttons import clickable, key
+from agentcli.tui.buttons import Button, clickable, key
 from agentcli.tui.canvas import Canvas
 from agentcli.tui.lines import BOLD, Span, fit, line
 from agentcli.tui.themes import Palette
@@ -96,16 +96,25 @@ class StatusLine(Canvas):
                 counts.append((count(live, "agent"), clickable("tab")))
             if board.unread:
                 counts.append((f"inbox {board.unread}", palette.warning + clickable("tab")))
-        away = run.id != ROOT or board.page or chat.focused in (chat.run_tree, chat.inbox)
-        keys = [key("Esc", "back")] if away else []
-        keys = keys or [key("Esc", "interrupt")] * board.answering
-        keys += [key("Tab", "agents")] if len(board.runs) > 1 and not chat.prompt.question else []
-        keys += [key("Ctrl+X", "stop all")] if board.live_subagents() else []
-        keys.append(key("F1", "help"))
+        keys = self._useful_keys(run)
         hints = [(f"{name} {what}", muted + clickable(action)) for name, what, action in keys]
         while hints[1:] and line(*left, *_dotted(counts + hints, palette)).cell_length > width - 3:
             hints.pop()
         return [fit(width, left, _dotted(counts + hints, palette))]
+
+    def _useful_keys(self, run: RunInfo) -> list[Button]:
+        """Those at the end give way first."""
+        chat, board = self.chat, self.chat.board
+        away = run.id != ROOT or board.page or chat.focused in (chat.run_tree, chat.inbox)
+        onward = "inbox" if chat.focused is chat.run_tree else "agents"
+        tab = len(board.runs) > 1 and not chat.prompt.question and chat.focused is not chat.inbox
+        keys = [
+            (away or board.answering, "Esc", "back" if away else "interrupt"),
+            (tab, "Tab", onward),
+            (board.live_subagents(), "Ctrl+X", "stop all"),
+            (True, "F1", "help"),
+        ]
+        return [key(name, what) for useful, name, what in keys if useful]
 
 
 def _crumb(run: RunInfo) -> str:

@@ -86,6 +86,8 @@ def _chat_offers(app: ChatApp) -> list[Button]:
     board, offers = app.board, []
     if cut_short := board.interrupted():
         offers.append(("F5", f"continue {count(len(cut_short), 'interrupted run')}", "f5"))
+    if board.runs[ROOT].status is Status.FAILED:
+        offers.append(("/continue", "try again", "/continue"))
     for run in (run for run in board.runs.values() if run.your_turn):
         offers.append((f"/open {run.id}", "a subtask waits for you", f"/open {run.id}"))
     for run in board.runs.values():

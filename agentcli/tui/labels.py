@@ -96,7 +96,7 @@ def elapsed(run: RunInfo) -> str:
     return duration(run.seconds + max(0, ticking))
 
 
-def invitation(run: RunInfo | None, queued: list[str]) -> str:
+def invitation(run: RunInfo | None, *, queued: bool) -> str:
     """What writing in the composer would do."""
     if queued and run and run.id == ROOT:  # a subagent's may be from its parent
         return "Up takes back what is queued"

@@ -1,17 +1,14 @@
-"""Opening, changing and leaving sessions: imports, folder trust and the first run."""
+"""Opening, changing and leaving sessions."""
 
 from __future__ import annotations
 
 import asyncio
 import gc
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentcli.config.home import project_root
 from agentcli.config.layers import remember
 from agentcli.config.options import Options
 from agentcli.errors import AgentError, NoModelError
@@ -25,7 +22,6 @@ from agentcli.tui.sending import SHELL
 
 if TYPE_CHECKING:
     from agentcli.runtime.session import Session
-    from agentcli.store.database import Store
     from agentcli.tui.app import ChatApp
 
 LEAVING = "leaving"  # the group of the worker that asks before agents are stopped
@@ -85,18 +81,6 @@ def leave(app: ChatApp) -> None:
     _after_asking(app, "Quit", app.exit)
 
 
-@asynccontextmanager
-async def the_store() -> AsyncIterator[Store]:
-    """For looking at other sessions, whether or not one is open."""
-    from agentcli.store.database import Store
-
-    store = await Store.open()
-    try:
-        yield store
-    finally:
-        await store.close()
-
-
 def _after_asking(app: ChatApp, verb: str, then: Callable[[], None]) -> None:
     if not (live := app.board.live_subagents()):
         then()
@@ -137,9 +121,10 @@ def _send_early(app: ChatApp) -> None:
 async def _open(app: ChatApp, options: Options) -> Session | None:
     """None when the person leaves the first-run screen without choosing."""
     from agentcli.runtime.session import Session
+    from agentcli.tui.trust import ask_for_trust, folder_of
 
     if not options.trust:
-        await _ask_for_trust(app, await _folder_of(options))
+        await ask_for_trust(app, await folder_of(options))
     while True:
         try:
             return await Session.open(options, interactive=True)
@@ -151,31 +136,3 @@ async def _open(app: ChatApp, options: Options) -> Session | None:
             if (settings := await app.push_screen_wait(FirstRun())) is None:
                 return None
             remember(settings)
-
-
-async def _folder_of(options: Options) -> Path:
-    """A resumed session goes on in its own folder, wherever it is resumed from."""
-    if options.resume:
-        prefix = options.resume.strip().lower()
-        async with the_store() as store:
-            found = [
-                Path(row.folder) for row in await store.sessions() if row.id.startswith(prefix)
-            ]
-        if len(found) == 1 and found[0].is_dir():
-            return found[0]
-    return options.folder
-
-
-async def _ask_for_trust(app: ChatApp, folder: Path) -> None:
-    from agentcli.config.trust import trust, untrusted
-
-    if not (wishes := untrusted(folder)):
-        return
-    subject = f"{project_root(folder)} asks for:\n" + "\n".join(f"  {wish}" for wish in wishes)
-    reason = "These can run commands or send your code elsewhere. Without trust they are left out."
-    trusted = await app.prompt.confirm("Trust this folder?", subject, reason, at_once=False)
-    # The files may have changed while the question was open.
-    if trusted and untrusted(folder) == wishes:
-        trust(folder)
-    elif trusted:
-        await _ask_for_trust(app, folder)

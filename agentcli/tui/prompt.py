@@ -174,7 +174,11 @@ class Prompt(Sheet):
         if title.endswith("…"):
             body = joined(wrap([(question.title, BOLD)], inner), body)
         room = max(2, self.app.size.height * 3 // 4 - 4 - len(foot))
-        more = self._settle_view(form, len(body), room, palette)
+        if len(body) == room + 1:  # its last line fits where word of that line would stand
+            self._top, shown = 0, list(body)
+        else:
+            more = self._settle_view(form, len(body), room, palette)
+            shown = [*body[self._top : self._top + room], more]
         others = len(board.questions) - (question.id in board.questions)
         edge = palette.warning if self.armed else palette.border
         waiting = f" {others} more " if others else ""
@@ -185,7 +189,7 @@ class Prompt(Sheet):
             Strip.join([head, line((rule, edge), (waiting, palette.warning), ("─╮", edge))]),
             *(
                 Strip.join([left, row.adjust_cell_length(inner, PLAIN), right])
-                for row in (*body[self._top : self._top + room], more, *foot)
+                for row in (*shown, *foot)
             ),
             line((f"╰{'─' * (width - 2)}╯", edge)),
         ]

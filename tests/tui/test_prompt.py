@@ -219,3 +219,11 @@ async def test_the_sessions_cap_is_raised_on_a_yes(chat, configure, endpoint):
         await person.sees("› no way", "Raise the cap")
         person.press("tab", "y")
         await person.sees("Went on.")
+
+
+async def test_no_line_is_spent_on_saying_that_one_more_follows(chat, endpoint):
+    command = "\n".join(f"touch file{number}" for number in range(13))
+    endpoint.script("go", call("bash", command=command))
+    async with chat(size=(80, 24)) as person:
+        person.say("go")
+        assert "more line" not in await person.sees("y approve", "read-only")

@@ -126,3 +126,11 @@ async def test_a_goal_with_a_pasted_image_is_refused_and_kept(chat, tmp_path):
         person.paste(str(picture))
         person.press("home", *"/subagent fix ", "enter")
         await person.sees("cannot carry a pasted image", "› /subagent fix [image 1]")
+
+
+async def test_a_failed_turn_can_be_tried_again_with_a_click(chat, endpoint):
+    endpoint.script("apples", Reply("No such thing", status=400), "Second time.")
+    async with chat() as person:
+        person.say("apples")
+        await person.click("/continue try again")
+        assert "try again" not in await person.sees("Second time.")

@@ -20,7 +20,6 @@ from agentcli.tui.menu import Choice
 from agentcli.tui.picker import Pick, among
 
 if TYPE_CHECKING:
-    from agentcli.store.database import SessionRow
     from agentcli.tui.app import ChatApp
 
 MOST_HITS = 50
@@ -62,25 +61,34 @@ def resume(app: ChatApp, text: str) -> None:
 
 
 async def _pick_session(app: ChatApp) -> None:
+    from agentcli.store.database import SessionRow, Store
     from agentcli.store.search import search
 
     here = str(app.session.folder)
-    async with opening.the_store() as store:
+    async with await Store.open() as store:
         rows = [row for row in await store.sessions() if row.id != app.session.id]
     if not rows:
         raise UsageError("There is no earlier session.")
     rows.sort(key=lambda row: row.folder != here)
 
-    def choice(row: SessionRow, last: str = "") -> Choice:
+    def choice(row: SessionRow) -> Choice:
         when = time.strftime("%d %b %H:%M", time.localtime(row.updated_at))
-        where = "" if row.folder == here else labels.place(Path(row.folder))
-        last = last or labels.cost(Spend(cost_usd=row.cost_usd, unpriced=row.unpriced))
-        return Choice(row.id, row.title, " · ".join(filter(None, (when, where, last))))
+        cost = labels.cost(Spend(cost_usd=row.cost_usd, unpriced=row.unpriced))
+        where = "" if row.folder == here else f" · {labels.place(Path(row.folder))}"
+        return Choice(row.id, row.title, f"{when} · {cost}{where}")
 
     async def by_what_was_said(query: str) -> list[Choice]:
-        async with opening.the_store() as store:
+        async with await Store.open() as store:
             hits = await search(store, query, rows, MOST_HITS)
-        return [choice(hit.session, one_line(hit.excerpt, 200)) for hit in hits]
+        # A short title leaves room for the words that were found.
+        return [
+            Choice(
+                h.session.id,
+                one_line(h.session.title, app.size.width // 4),
+                one_line(h.excerpt, 200),
+            )
+            for h in hits
+        ]
 
     title, listed = "Resume · type to search what was said", among(list(map(choice, rows)))
     app.picker.open(Pick(title, listed, partial(resume, app), find_more=by_what_was_said))
