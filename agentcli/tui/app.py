@@ -44,7 +44,7 @@ TALL = 30  # rows
 class ChatApp(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = "Composer"
-    ENABLE_COMMAND_PALETTE = False  # keys.py opens it, with the slash commands
+    ENABLE_COMMAND_PALETTE = False  # Ctrl+P opens the picker instead
 
     session: Session  # once `ready`
     palette: Palette
@@ -85,9 +85,11 @@ class ChatApp(App[None], inherit_bindings=False):
         self.call_after_refresh(self.attempt, lambda: opening.begin(self))
 
     async def close_session(self) -> None:
-        self.composer.keep_draft()
-        if hasattr(self, "session"):
-            await self.session.close()
+        try:
+            if hasattr(self, "session"):
+                await self.session.close()
+        finally:
+            self.composer.keep_draft()
 
     def _handle_exception(self, error: Exception) -> None:
         """Leave without Textual's traceback. `run_chat` raises it once the session is saved."""

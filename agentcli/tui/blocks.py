@@ -218,7 +218,8 @@ class Call(Block):
             rows, above = quoted("\n".join(lines[-100:])), max(len(lines) - 100, 0)
             more = _more(above + len(rows) - self.TAIL, "earlier", palette)
             return rows if len(rows) <= self.TAIL + 1 else [more, *rows[-self.TAIL :]]
-        return self.fold(result.text, quoted, 3, palette) if result.failed else []
+        telling = result.failed or self.call.name == "ask_user"
+        return self.fold(result.text, quoted, 3, palette) if telling else []
 
 
 class OwnCommand(Call):

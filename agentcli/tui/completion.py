@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from agentcli.tui.commands import all_commands
 from agentcli.tui.fuzzy import Index
 from agentcli.tui.menu import Choice
+from agentcli.tui.picker import Pick, among
 
 if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
@@ -36,6 +37,20 @@ def command_choices(app: ChatApp, text: str) -> list[Choice]:
         return []
     words = sorted(command.choices(app), key=lambda word: word != typed)
     return [Choice(f"/{name} {word}", word) for word in words if word.startswith(typed)]
+
+
+def offer_commands(app: ChatApp) -> None:
+    """The palette. A command that needs more words takes the draft for them."""
+    commands = all_commands(app)
+
+    def chosen(name: str) -> None:
+        if commands[name].needs_more:
+            app.composer.write(f"/{name} {app.composer.message}")
+        else:
+            app.submit(f"/{name}")
+
+    choices = [Choice(name, name, each.summary) for name, each in commands.items()]
+    app.picker.open(Pick("Commands", among(choices), chosen))
 
 
 class Files:

@@ -15,6 +15,7 @@ from textual.widgets import TextArea
 from agentcli.config.schema import Config
 from agentcli.messages import Image, Message
 from agentcli.text import count, one_line, plain
+from agentcli.tui.commands import all_commands
 from agentcli.tui.completion import MENTION, Files, command_choices
 from agentcli.tui.history import History
 from agentcli.tui.menu import Choice, Menu
@@ -135,7 +136,8 @@ class Composer(TextArea):
                 self.type(choice.value)
         else:
             # A half-typed argument is only completed: `/stop a1` must not stop a10.
-            needs_nothing = " " not in self.text and not re.match(r"\S+ [^\[]", choice.label)
+            named = all_commands(self.chat).get(choice.value.strip("/ "))
+            needs_nothing = named is not None and not named.needs_more
             whole = needs_nothing or self.text.endswith(" ") or choice.value.strip() == self.text
             self.write(choice.value.strip() if send and whole else choice.value)
         if send and whole:

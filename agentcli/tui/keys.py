@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from textual import events
 
 from agentcli.tui.commands import run_command
+from agentcli.tui.completion import offer_commands
 from agentcli.tui.listing import Listing
 from agentcli.tui.opening import LEAVING, leave
 from agentcli.tui.sending import SHELL, take_back
@@ -123,7 +124,7 @@ KEYS: dict[str, Action] = {
     "ctrl+t": _command("/timeline"),
     "ctrl+f": _later("search", "search"),
     "ctrl+g": _later("editor", "edit_draft"),
-    "ctrl+p": _later("command_palette", "show_palette"),
+    "ctrl+p": offer_commands,
     "ctrl+o": unfold,
     "pageup": lambda app: app.transcript.scroll_pages(-1),
     "pagedown": lambda app: app.transcript.scroll_pages(1),

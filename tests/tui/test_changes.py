@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.endpoint import call
+from tests.endpoint import Reply, call
 
 
 @pytest.fixture(autouse=True)
@@ -76,3 +76,11 @@ async def test_a_race_shows_its_attempts_side_by_side(chat, endpoint, project):
         person.say("/race")
         await person.sees("discarded", "applied")
     assert (project / "b.txt").read_text() == "small\n"
+
+
+async def test_a_race_says_why_an_attempt_failed(chat, endpoint):
+    endpoint.script("tidy", then=Reply("Overdrawn", status=400))
+    endpoint.script("Result of subagent", then="Noted.")
+    async with chat(size=(160, 50)) as person:
+        person.say("/race 2 tidy")
+        await person.sees("› Race", "Overdrawn")

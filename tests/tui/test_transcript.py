@@ -135,3 +135,12 @@ async def test_the_todo_list_shows_until_it_is_done(chat, endpoint):
         await person.sees("Half.", "To do · 1 of 2 done", "✓ read", "● mend [b")
         person.say("on")
         assert "To do" not in await person.sees("All.")
+
+
+async def test_the_persons_answer_stays_in_the_transcript(chat, endpoint):
+    endpoint.script("go", call("ask_user", question="Which?", options=["red", "teal"]), "Chosen.")
+    async with chat() as person:
+        person.say("go")
+        await person.click("2 teal")
+        await person.stops_seeing("1 red")
+        await person.sees("Chosen.", "teal")

@@ -37,6 +37,10 @@ class Command:
     choices: Choices | None = None
 
     @property
+    def needs_more(self) -> bool:
+        return self.arguments[:1] not in ("", "[")
+
+    @property
     def usage(self) -> str:
         return f"/{self.name} {self.arguments}".strip()
 

@@ -32,9 +32,9 @@ def _choices(app: ChatApp) -> list[str]:
     ]
 
 
-@command("mcp", "[restart|login|logout NAME]", _choices)
+@command("mcp", "[VERB NAME]", _choices)
 async def mcp(app: ChatApp, text: str) -> None:
-    """Show MCP servers and their tools"""
+    """Show MCP servers; or restart, login, logout NAME"""
     verb, _, name = text.strip().partition(" ")
     if not verb:
         app.views.page("MCP servers", lambda width, palette: _page(app, width, palette), live=True)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from agentcli.tui.app import ChatApp
 
 NARROWEST, WIDEST = 25, 44  # columns of one attempt
+WHY_LINES = 4  # on why it ended; its own view has them all
 
 
 @command("race", "[N GOAL]")
@@ -68,6 +69,11 @@ def _card(run: RunInfo, width: int, palette: Palette) -> list[Strip]:
     elif verify := run.receipt.verify:
         failed = "verify failed", palette.error
         verdict = ("passed", palette.success) if verify.passed else failed
+    why = (
+        []
+        if run.status.live or not run.activity
+        else wrap([(run.activity, palette.warning)], width)
+    )
     tests = "changed tests" if run.receipt.tests_changed else "", palette.warning
     name = labels.name(run), BOLD + clickable(f"/open {run.id}")
     ending = "" if run.status.live else labels.state(run), palette.warning
@@ -78,6 +84,7 @@ def _card(run: RunInfo, width: int, palette: Palette) -> list[Strip]:
         fit(width, [verdict], [tests]),
         fit(width, [(labels.changes(run), PLAIN)]),
         fit(width, [(f"{money(run.tree)} · {labels.elapsed(run)}", PLAIN)]),
+        *why[:WHY_LINES],
         BLANK,
     ]
     wanted = ("/diff", "/apply", "/stop")
