@@ -7,6 +7,7 @@ import pytest
 
 from tests import terminal
 from tests.docs.manual import ROOT, plays
+from tests.models.test_embedded import QUESTION
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
@@ -44,6 +45,7 @@ async def test_an_installer(example, tool, checkout, shell, endpoint, configure,
 
 
 @plays("models.md#models sh")
-async def test_the_embedded_model(example, shell, monkeypatch):
+async def test_the_embedded_model(example, shell, project, monkeypatch):
     monkeypatch.setattr(terminal, "PATIENCE", 900)
-    await shell.chat(example.splitlines()[-1], "What is the capital of France?", "Paris")
+    (project / "settings.py").write_text('HOST = "0.0.0.0"\nPORT = 8431\nDEBUG = False\n')
+    await shell.chat(example.splitlines()[-1], QUESTION, "8431")
