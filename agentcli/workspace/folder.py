@@ -39,10 +39,18 @@ class Folder:
     def resolve(self, path: str) -> Path:
         try:
             found = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
-            twin = None if f"{found}/".startswith(f"{self.root}/") else self._twin(found)
+            if f"{found}/".startswith(f"{self.root}/"):
+                return found
+            twin = self._twin(found) or self._from_root(path)
             return Path(os.path.realpath(twin)) if twin else found
         except ValueError:
             raise ToolError(f"{path!r} holds a character that no path can.") from None
+
+    def _from_root(self, path: str) -> Path | None:
+        """Models write /src/a.py for src/a.py. Where the machine has no /src, there is no doubt."""
+        top = path.split("/")[1] if path.startswith("/") else ""
+        meant = top and not os.path.lexists(f"/{top}") and os.path.lexists(self.root / top)
+        return self.root / path[1:] if meant else None
 
     def is_folder(self, path: Path) -> bool:
         return stat.S_ISDIR(path.stat().st_mode)

@@ -124,3 +124,11 @@ async def test_searches_leave_out_ignored_secret_and_denied_files(agent, project
     assert agent.trail.seen[str(project / "b.txt")] == [(2, 2)]
     with pytest.raises(ToolError, match="unclosed"):
         await agent("grep", pattern="(")
+
+
+async def test_a_path_from_the_top_of_the_project_is_taken_for_one(agent, project):
+    for folder in ("ours-alone", "usr"):
+        (project / folder).mkdir()
+        (project / folder / "a.txt").write_text("inside")
+    assert "inside" in (await agent("read_file", path="/ours-alone/a.txt")).text
+    assert str(agent.workspace.resolve("/usr/a.txt")) == "/usr/a.txt"
