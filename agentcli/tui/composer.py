@@ -63,7 +63,7 @@ class Composer(TextArea):
     def submit(self) -> None:
         if text := self.message.strip("\n") if self.text.strip() else "":
             self.write("")
-            self._sent.add(text, self._keys())
+            self._remember(text)
             self.chat.submit(text)
 
     async def paste(self, text: str) -> None:
@@ -146,7 +146,7 @@ class Composer(TextArea):
     def keep_draft(self) -> None:
         """For the Up key, here or in a later session."""
         if self.text.strip():
-            self._sent.add(self.message, self._keys())
+            self._remember(self.message)
 
     def replace_draft(self, text: str) -> None:
         self.keep_draft()
@@ -184,11 +184,12 @@ class Composer(TextArea):
         else:
             self._recall(self._sent.step(1, self.message))
 
-    def _keys(self) -> list[str]:
+    def _remember(self, text: str) -> None:
         from agentcli.models.keys import key_variables, secrets
 
-        config = self.chat.session.config if self.chat.ready else Config()
-        return secrets(config, key_variables(config))
+        session = self.chat.session if self.chat.ready else None
+        config = session.config if session else Config()
+        self._sent.add(text, secrets(config, key_variables(config)), session.id if session else "")
 
     def _recall(self, text: str | None) -> None:
         if text is not None:

@@ -1,17 +1,12 @@
 """What the person has sent before, kept between sessions for the Up key."""
 
-import json
-import logging
 import re
-from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 
-from agentcli.config.home import data_dir, open_private
 from agentcli.models.providers import provider_of_key
+from agentcli.store import typed
 
-KEPT = 500
 MAX_SAVED = 20_000  # characters; a longer message is recalled only in its own session
 
 _TOKEN = re.compile(r"[\w.-]{24,}")
@@ -19,11 +14,10 @@ _TOKEN = re.compile(r"[\w.-]{24,}")
 
 class History:
     def __init__(self) -> None:
-        self._file = data_dir() / "history.jsonl"
         self._back = 0  # how many entries before the draft
         self._draft = ""
 
-    def add(self, text: str, keys: Sequence[str]) -> None:
+    def add(self, text: str, keys: Sequence[str], session: str) -> None:
         """A text with one of `keys` in it, or what looks like a key, is not written down."""
         self._back = 0
         if self._entries[-1:] == [text]:
@@ -31,7 +25,7 @@ class History:
         self._entries.append(text)
         secret = text.startswith("/login ") or any(map(provider_of_key, _TOKEN.findall(text)))
         if len(text) <= MAX_SAVED and not secret and not any(key in text for key in keys):
-            self._write([text], "a")
+            typed.add(text, session)
 
     def search(self, query: str) -> list[str]:
         """Those that have every word of the query, the newest first."""
@@ -49,18 +43,4 @@ class History:
 
     @cached_property
     def _entries(self) -> list[str]:
-        entries = []
-        with suppress(OSError), self._file.open("rb") as file:
-            for row in deque(file, 2 * KEPT):
-                with suppress(ValueError):
-                    entries.append(str(json.loads(row)))
-        if len(entries) == 2 * KEPT:
-            self._write(entries[-KEPT:], "w")
-        return entries
-
-    def _write(self, entries: list[str], mode: str) -> None:
-        try:
-            with open_private(self._file, mode) as file:
-                file.write("".join(json.dumps(entry) + "\n" for entry in entries))
-        except OSError:
-            logging.getLogger(__name__).exception("The history could not be saved")
+        return [text for text, _ in typed.load()]

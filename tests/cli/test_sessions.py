@@ -9,6 +9,7 @@ from agentcli.cli.worktrees import settle_work
 from agentcli.config.options import Options
 from agentcli.errors import UsageError
 from agentcli.runtime.stored.removal import delete
+from agentcli.store import typed
 from agentcli.store.database import Store
 from agentcli.store.search import search
 from tests.endpoint import call
@@ -113,3 +114,11 @@ async def test_work_is_not_applied_to_another_folder_when_its_own_is_gone(with_w
     options = Options(folder=project.rename(project.with_name("moved")), resume=with_work)
     with pytest.raises(UsageError, match="is gone"):
         await asyncio.to_thread(settle_work, options, "apply", None)
+
+
+async def test_delete_takes_what_was_typed_out_of_the_history(with_work, store, home):
+    (home / "history.jsonl").write_text('"go quokka"\n"of no session"\n')
+    for row in (("!ls", with_work), ("go quokka", "another")):
+        typed.add(*row)
+    await delete(store, [with_work], discard_work=True)
+    assert typed.load() == [("of no session", ""), ("go quokka", "another")]

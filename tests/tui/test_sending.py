@@ -2,6 +2,7 @@ import asyncio
 
 import PIL.Image
 
+from agentcli.store import typed
 from tests.endpoint import Reply
 
 
@@ -117,7 +118,7 @@ async def test_a_key_of_no_known_shape_stays_out_of_the_history(chat, endpoint, 
         await person.sees("Fine.")
         person.say("why is 0123abcd4567 refused?")
         await person.sees("Noted.")
-    assert (home / "history.jsonl").read_text() == '"apples"\n'
+    assert [text for text, _ in typed.load()] == ["apples"]
 
 
 async def test_a_goal_with_a_pasted_image_is_refused_and_kept(chat, tmp_path):

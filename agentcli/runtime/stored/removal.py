@@ -10,7 +10,7 @@ from agentcli.errors import StoreError, UsageError
 from agentcli.events import WorkState
 from agentcli.runtime.changes.recorder import Recorder
 from agentcli.runtime.record import Record
-from agentcli.store import erasure
+from agentcli.store import erasure, typed
 from agentcli.store.database import Store
 from agentcli.store.journal import Journal
 from agentcli.store.rows import Rows
@@ -31,6 +31,8 @@ async def delete(store: Store, prefixes: Sequence[str], *, discard_work: bool) -
         for journal, copies in doomed:
             for copy in copies:  # first, since only the rows lead to them
                 worktree.remove(copy)
+            said = await store.read("SELECT text FROM said WHERE session = ?", journal.id)
+            typed.forget(journal.id, {text for (text,) in said})
             await erasure.erase(store, journal.id)
             journal.title = ""  # it is no longer stored, so its lock goes too
     await _drop_unused_snapshots(store, {journal.folder for journal, _ in doomed})
