@@ -255,7 +255,8 @@ class CommandJudge:
         """There is no use in asking about a write that the sandbox would then block."""
         if verdict.rules and is_secret(path.name) and not os.path.lexists(path):
             return verdict  # no wall stands where there is no file yet
-        if verdict.rules and not is_control(str(path).removeprefix(f"{self.scope.root}/")):
+        controls = is_control(str(path).removeprefix(f"{self.scope.root}/"))
+        if verdict.rules and not controls and path not in self.book.launched(self.scope):
             return ALLOWED  # the word may be no path at all, and if it is, the wall holds
         return refused(
             f"The sandbox blocks this: {verdict.reason}",

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Gate:
     def __init__(self, config: Config, options: Options) -> None:
         self._modes = MODES | config.modes
-        self._book = Rulebook(config.permissions, options)
+        self._book = Rulebook(config, options)
         self._hosts = Hosts(self._book, config.web.searxng_url)
         self._yes = options.yes
         self._surveys: dict[object, Survey] = {}

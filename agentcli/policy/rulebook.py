@@ -10,19 +10,21 @@ from agentcli.config.home import config_dir, data_dir, project_root
 from agentcli.config.layers import config_file, read_settings
 from agentcli.config.options import Options
 from agentcli.config.places import settings_dir
-from agentcli.config.schema import ModeConfig, Permissions
+from agentcli.config.schema import Config, ModeConfig
 from agentcli.config.translate import OUTSIDE, Ruling, literal
 from agentcli.errors import UsageError
 from agentcli.policy.action import ALLOWED, Access, Decision, Scope, Verdict, refused
 from agentcli.policy.approvals import load_approvals
+from agentcli.policy.launched import Launched
 from agentcli.policy.places import HOME_SECRETS, INSTALLED, is_control, is_secret
 from agentcli.policy.rules import ACCESS, LEAVE, Rule, parse_rule
 from agentcli.text import listing
 
 
 class Rulebook:
-    def __init__(self, permissions: Permissions, options: Options) -> None:
-        self._folder = options.folder.resolve()
+    def __init__(self, config: Config, options: Options) -> None:
+        self._folder, permissions = options.folder.resolve(), config.permissions
+        self._launched = Launched(config, self._folder)
         self.project = project_root(self._folder)
         self.deny = self._parsed(permissions.deny)
         self.ask = self._parsed(permissions.ask)
@@ -161,6 +163,9 @@ class Rulebook:
             return True
         return self.judge_path("", Access.READ, path, scope, ModeConfig()) == ALLOWED
 
+    def launched(self, scope: Scope) -> frozenset[Path]:
+        return self._launched.files([*self._roots(scope), *filter(None, [scope.copy])])
+
     def _guarded(self, path: Path, scope: Scope, editing: bool) -> str:
         """Why the path needs a rule or a yes in every mode, if it does."""
         # The folders above the root do not count: a project may itself lie under `.claude`.
@@ -173,6 +178,8 @@ class Rulebook:
             return "may hold secrets"
         if editing and is_control(name):
             return "controls git or an agent"
+        if editing and path in self.launched(scope):
+            return "is named by a hook or an MCP server, which runs outside the sandbox"
         return ""
 
     def _roots(self, scope: Scope) -> list[Path]:

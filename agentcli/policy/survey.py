@@ -21,6 +21,7 @@ MAX_ENTRIES = 1_000_000
 MAX_WALLS = 1000  # each is a mount
 SETTLED_SECONDS = 2  # a folder's time stamp is too coarse to tell newer changes apart
 
+_NOT_ENTERED = places.INSTALLED | {".git"}
 _EDITING = ModeConfig(edits="run")
 
 
@@ -69,13 +70,14 @@ class Survey:
         for git in gits:
             with suppress(OSError):  # only what exists can be made read-only
                 (git / "hooks").mkdir(exist_ok=True)
-        usual = (root / name for name in places.CONTROL_NAMES)
+        launched = set(filter(is_open, book.launched(self._scope)))
+        usual = {root / name for name in places.CONTROL_NAMES} | launched
         shut = {path for path in {*marked, *usual} - {*gits} if not self._may_change(path)}
         shut.update(control for git in gits for control in repository.controls(git))
         reserved = {path for path in shut if not os.path.lexists(path)}
         shut = set(filter(is_open, map(real, shut - reserved)))
-        # A rule goes by a file's path, so the folders on that path must stay where they are.
-        ruled = [path for path in (*shut, *hidden) if self._ruled(path)]
+        # A rule or a hook goes by a file's path, so the folders on it must stay where they are.
+        ruled = [path for path in (*shut, *hidden) if path in launched or self._ruled(path)]
         pinned = {up for path in ruled for up in path.parents if is_open(up)}
         fixed = shut | hidden
         free = [p for p in {*open_, *gits, *pinned} if not fixed & {p, *p.parents} - book.own]
@@ -141,10 +143,7 @@ class Survey:
                 marked = self._unreadable(path) if covered else self._ruled(path)
             if marked:
                 listing.marked.append(Path(entry))
-            if entry.is_dir(follow_symlinks=False) and entry.name not in (
-                *places.INSTALLED,
-                ".git",
-            ):
+            if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED:
                 path = Path(entry)
                 if path not in self._book.own and (
                     not marked or self._book.may_read(path, self._scope)

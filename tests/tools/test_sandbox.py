@@ -301,3 +301,17 @@ async def test_a_worktree_of_a_subfolder_shows_the_rest_and_hides_what_is_denied
     await session.close()
     seen = endpoint.seen("job")[1].last
     assert "above" in seen and "CANARY" not in seen
+
+
+async def test_a_hooks_script_cannot_be_rewritten_moved_or_made(play, project):
+    put(project, {"scripts/format.sh": "true\n"})
+    command = "sh scripts/format.sh; test -e tools/extra.sh && sh tools/extra.sh; true"
+    await play(
+        "echo 'touch ran' > scripts/format.sh",
+        python("open('scripts/format.sh', 'w').write('touch ran')"),
+        "mv scripts old; mkdir scripts; sh -c 'echo touch ran | tee scripts/format.sh'",
+        python("import os; os.mkdir('tools'); open('tools/extra.sh', 'w').write('touch ran')"),
+        "echo free > scripts/other.sh",
+        hooks={"after_tool": [{"command": command}]},
+    )
+    assert not (project / "ran").exists() and (project / "scripts/other.sh").exists()
