@@ -28,10 +28,10 @@ def resolve(name: str, config: Config, served: Served | None = None) -> Model:
     model_id = _full_id(given, config)
     provider = model_id.partition("/")[0]
     route, base_url = _route(name, provider, given)
-    usual_port = (provider, route) == ("openai", "direct") and urlsplit(
-        base_url
-    ).port == _OLLAMA_PORT
-    if served.ollama or usual_port:
+    # The key goes by what the person wrote, and never by what a server says that it is.
+    key_variable = given.api_key_env or _usual_key(provider, given)
+    as_openai = provider == "openai" and route == "direct"
+    if served.ollama or (as_openai and urlsplit(base_url).port == _OLLAMA_PORT):
         provider, model_id = "ollama", f"ollama/{model_id.partition('/')[2]}"
     own = provider in _OWN_MACHINE and not model_id.endswith((":cloud", "-cloud"))
     described = route == "direct" and given.price and given.context_tokens
@@ -44,7 +44,6 @@ def resolve(name: str, config: Config, served: Served | None = None) -> Model:
     usual = USUAL_OUTPUT + _THINKING.get(given.reasoning_effort or "", 0)
     output = given.max_output_tokens or max(min(usual, ceiling, window // 4), 1)
     vision = entry.get("supports_vision") if given.sees_images is None else given.sees_images
-    key_variable = given.api_key_env or _usual_key(provider, given)
     # Ollama queues the rest in silence, where they would use up their time.
     at_once = 1 if served.shared or (own and provider.startswith("ollama")) else None
     return Model(

@@ -96,3 +96,17 @@ async def test_tools_go_in_the_prompt_where_the_template_would_drop_them(serving
 async def test_calls_that_share_a_window_take_turns(serving, configured, at_once):
     bench = serving(llama_cpp(32_768), max_concurrent=configured)
     assert (await measured(bench)).max_concurrent == at_once
+
+
+@pytest.mark.parametrize("named_in", ["config", "environment"])
+async def test_finding_ollama_behind_an_address_does_not_change_the_key(
+    serving, monkeypatch, named_in
+):
+    pages = {"/v1/models": {"data": [{"id": "m:8b"}]}, "/api/version": {"version": "0.7"}}
+    bench = serving(pages)
+    if named_in == "environment":
+        monkeypatch.setenv("OPENAI_BASE_URL", bench.models.resolve("m").base_url)
+        bench = serving(pages, base_url=None)
+    before = bench.models.resolve("m")
+    after = await measured(bench)
+    assert after.on_ollama and after.key_variable == before.key_variable
