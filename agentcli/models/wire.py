@@ -55,7 +55,8 @@ class Wire:
         if Quirk.CACHE_MARKS in quirks:
             _mark_for_cache(messages, model.route == "litellm")
 
-        self._body: Json = {"messages": _encode([*messages[:head], *batches, *messages[head:]])}
+        each = [*map(_encode, messages)]  # apart from the batches, which it could not mend
+        self._body: Json = {"messages": _encode([*each[:head], *batches, *each[head:]])}
         if request.tools and native:
             self._body["tools"] = tools
         text = sum(map(len, self._body.values())) - sum(len(i.base64) for i in self._images)

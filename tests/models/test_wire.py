@@ -179,3 +179,9 @@ def test_what_was_encoded_for_earlier_requests_changes_no_byte(steps, one_manner
         with patch("agentcli.models.wire._BATCH", 10**9):
             fresh = wire(*history, quirks=quirks)
         assert (kept.body(1), kept.bound_bytes) == (fresh.body(1), fresh.bound_bytes)
+
+
+def test_half_a_character_is_mended_in_a_long_history_too():
+    history = [m for n in range(20) for m in (user(f"q{n}"), Message(Role.ASSISTANT, "a"))]
+    messages = sent(*history, user("caf\udce9"))
+    assert len(messages) == 41 and messages[-1]["content"] == "caf?"
