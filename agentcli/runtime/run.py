@@ -158,6 +158,10 @@ class Run:
         root, never_asks = self.workspace.root, bool(profile and profile.never_asks)
         return Scope(root, self.plan.read_only, may_edit, temporary, copy, rules, never_asks)
 
+    async def measure(self) -> None:
+        """Before anything is cut to its window or priced, since its server may decide both."""
+        await self.tree.models.measure(self.plan.models, self.pace.waiting)
+
     def sharing_folder(self) -> list[Run]:
         """It, and those of its descendants that have no worktree of their own."""
         return [run for run in (self, *self.descendants()) if run.home is self.home]

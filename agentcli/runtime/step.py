@@ -19,14 +19,14 @@ async def next_reply(run: Run, room: Room, *, roomy: bool) -> Reply:
     """`roomy` asks for a higher output limit."""
     await take_turn(run)
     await _catch_up(run)
-    await run.tree.models.measure(run.plan.models, run.pace.waiting)
     await room.make()
     return await _ask(run, roomy=roomy)
 
 
 async def _catch_up(run: Run) -> None:
     """All that a model is told between calls enters its history here."""
-    letters = run.inbox.drain()
+    letters = run.inbox.drain()  # first, so that the person sees them while a model loads
+    await run.measure()
     await attach_mentions(run, letters)
     await follow_commands(run, letters, may_run="bash" in briefing(run).tools)
     mention_subfolders(run)

@@ -24,6 +24,7 @@ MAX_SUMMARY_TOKENS = 6_000
 async def compact_if_asked(run: Run) -> None:
     if (focus := run.focus) is not None:
         run.focus = None
+        await run.measure()
         if not await compact(run, focus, asked=True):
             run.tree.emit(Announced("There is nothing to compact yet."))
 

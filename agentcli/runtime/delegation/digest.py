@@ -50,13 +50,13 @@ class Errand(Call):
         turns = chosen.max_turns or turns
         denied = call.run.profile.denied_tools
         self.caller = call
-        self.model = tree.models.resolve(chosen.model or "small")
+        model = tree.models.resolve(chosen.model or "small")
         self.plan = Plan(
             kind=RunKind.WRAPPER,
             agent=name,
             goal=question,
             title=one_line(question, 60),
-            models=tuple(dict.fromkeys([self.model.name, call.run.plan.models[0]])),
+            models=tuple(dict.fromkeys([model.name, call.run.plan.models[0]])),
             tools=tuple(name for name in tools if turns > 1 and name not in denied),
             read_only=True,
             max_turns=turns,
@@ -78,10 +78,12 @@ class Errand(Call):
 
 
 async def digest(errand: Errand, material: Material) -> Result:
-    caller = errand.run
-    room = min(errand.run.tree.window(errand.model) * PART_BYTES_PER_TOKEN, MAX_PART_BYTES)
+    caller, tree = errand.run, errand.run.tree
+    await tree.models.measure(errand.plan.models, caller.pace.waiting)
+    model = tree.models.resolve(errand.plan.models[0])
+    room = min(tree.window(model) * PART_BYTES_PER_TOKEN, MAX_PART_BYTES)
     parts = _split(material.text, room)
-    price, cap = errand.model.price, errand.plan.max_cost
+    price, cap = model.price, errand.plan.max_cost
     likely = Usage(input_tokens=len(material.text) // 3 // len(parts))
     if price and len(parts) > 1 and (cost := price.cost(likely) * len(parts)) > cap:
         raise ToolError(
@@ -129,13 +131,17 @@ def _result(call: Call, runs: list[Run]) -> Result:
     last = runs[-1]
     cost = money(sum(run.account.tree.cost_usd for run in runs))
     summary = f"{last.id} · {cost if not last.account.tree.unpriced else 'price unknown'}"
-    faults = [f"{r.id} ended {r.status}. {r.record.activity}" for r in runs if _fell_short(r)]
+    short = (run for run in runs if run.status is not Status.COMPLETED)
+    faults = [f"{run.id} ended {run.status}. {run.record.activity}" for run in short]
     answered = [run for run in runs if run.record.result]
     if not answered:
         return Result(f"Error: no digest. {faults[-1]} Read it yourself.", summary, failed=True)
     # When the merge fails, the answers that it was to merge have still been paid for.
     shown = [last] if last.record.result else answered
-    letters = [_answer(run, f"Digest by {run.info().model}. {_checked(run)}") for run in shown]
+    letters = [
+        _answer(run, f"Digest by {run.info().model}. {reports.citations_held(run.record.receipt)}")
+        for run in shown
+    ]
     gaps = [f"Incomplete: {fault}" for fault in faults[:3]]
     cited = sorted(item for run in shown for item in run.cited.items())
     quoted = [
@@ -147,14 +153,6 @@ def _result(call: Call, runs: list[Run]) -> Result:
         lines = lines.rpartition("\n")[0] + "\n[The rest is left out.]"
     verbatim = [f"The cited lines, copied by the runtime:\n{lines}"] if lines else []
     return Result("\n".join([render(letters, call.max_bytes // 2), *gaps, *verbatim]), summary)
-
-
-def _fell_short(run: Run) -> bool:
-    return run.status is not Status.COMPLETED
-
-
-def _checked(run: Run) -> str:
-    return reports.citations_held(run.record.receipt)
 
 
 def _answer(run: Run, heading: str) -> Letter:
