@@ -49,6 +49,7 @@ class Letter(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Inbox:
     def __init__(self, run: Run) -> None:
         self.letters: dict[int, Letter] = {}
+        self.at_start: set[int] = set()  # the letters that its run's task was started for
         self._run = run
 
     def __bool__(self) -> bool:
@@ -83,8 +84,9 @@ class Inbox:
         """Remove the person's messages, but not a goal, nor one on which a turn is beginning."""
         run, last = self._run, self._run.history.context[-1:]
         answered = all(each.role is Role.ASSISTANT and not each.calls for each in last)
-        beginning = run.task and not run.ending and answered
         messages = [letter for letter in self.letters.values() if letter.role is Role.USER]
+        started = any(letter.id in self.at_start for letter in messages)
+        beginning = run.task and not run.ending and (answered or started)
         if beginning or (run.parent and not run.history.length):
             messages = messages[1:]
         taken = [letter for letter in messages if letter.by_person]

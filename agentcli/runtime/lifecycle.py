@@ -36,6 +36,7 @@ def start(run: Run) -> None:
             parent.inbox.withdraw(run.id)
         parent.live_children.add(run)
         run.tree.budget.parents.add(parent)
+    run.inbox.at_start = set(run.inbox.letters)
     run.task = asyncio.create_task(_supervise(run), name=f"run {run.id}")
     if not run.status.live:
         run.record.status, run.record.activity = Status.QUEUED, ""
