@@ -158,9 +158,7 @@ def _deeds(receipt: Receipt, *, blind: bool) -> str:
     if receipt.files_unpinned or (receipt.commands and blind):
         return f"{calls}; it edited no file, unless by its commands."
     if receipt.commands:
-        return (
-            f"{calls}; no change was recorded (ignored files and background jobs are not watched)."
-        )
+        return f"{calls}; no change was recorded (ignored files are not watched)."
     return f"{calls}; it changed nothing."
 
 
