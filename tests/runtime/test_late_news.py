@@ -61,7 +61,12 @@ async def test_an_empty_reply_while_children_work_is_waiting(open_session, endpo
 
 
 @pytest.mark.parametrize(
-    "look", [call("list_agents"), call("read_file", path="/tasks/a1/output.md")]
+    "look",
+    [
+        call("list_agents"),
+        call("read_file", path="/tasks/a1/output.md"),
+        call("agentic_read_file", path="/tasks/a1/output.md", question="Done?"),
+    ],
 )
 async def test_any_kind_of_polling_is_held(open_session, endpoint, look):
     answer = Reply(deltas=[], hold=asyncio.Event())

@@ -40,14 +40,16 @@ async def test_the_chats_job_outlasts_prompts_and_wakes_it_once(
     assert (history.count("EARLYWORD"), history.count("LATEWORD")) == (1, 1)
 
 
-async def test_an_end_that_a_call_returned_wakes_nobody(open_session, endpoint):
+async def test_an_end_that_a_call_returned_wakes_nobody(open_session, endpoint, project):
     start = call("bash", command="cat hold; exit 3", background=True)
-    end = call("bash", command="echo MARK''ER > hold", background=True)
-    waits = [call("job", id=name, wait_seconds=30) for name in ("j2", "j1", "j1", "j9")]
-    endpoint.script("go", [start, end, *waits], "Done.")
+    waits = [call("job", id=name, wait_seconds=30) for name in ("j1", "j1", "j9")]
+    endpoint.script("go", [start, *waits], "Done.")
     session = await open_session()
-    await session.ask("go")
-    first, again, unknown = endpoint.requests[-1].results[3:]
+    session.send("go")
+    await session.until(lambda: session.run(ROOT).activity.startswith("job"))
+    await asyncio.to_thread((project / "hold").write_text, "MARKER\n")
+    await session.settled()
+    first, again, unknown = endpoint.requests[-1].results[1:]
     assert first == "MARKER\n[Exit code 3]" and "has ended" in again and "no job" in unknown
     assert (await session.history()).count("MARKER") == 1
 

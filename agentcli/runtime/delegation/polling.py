@@ -8,7 +8,8 @@ from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
 
 # How many times each may be repeated before it is polling.
-LOOKS = {"check_agent": 1, "get_sub_agent_result": 2, "list_agents": 2, "read_file": 2}
+READS = {"read_file": 2, "agentic_read_file": 2}
+LOOKS = {"check_agent": 1, "get_sub_agent_result": 2, "list_agents": 2} | READS
 OUTPUT_SECONDS = 1  # how often a held read looks for more output
 
 _SUBJECT = re.compile(r'"(?:id"\s*:\s*"|/tasks/)(a\d+)')
@@ -26,7 +27,7 @@ async def hold_if_polling(run: Run, calls: Sequence[Call]) -> None:
         return quiet or bool(run.inbox) or looks != [_look(run, call) for call in calls]
 
     if repeated and not news():
-        reading = any(call.request.name == "read_file" for call in calls)
+        reading = any(call.request.name in READS for call in calls)
         for call in calls:
             call.waited = True
         async with run.pace.waiting("waiting for subagents"):
@@ -40,7 +41,7 @@ def _look(run: Run, call: Call) -> tuple[str, str, int] | None:
     name = call.request.name
     named = _SUBJECT.search(call.request.arguments) if name in LOOKS else None
     other = run.tree.runs.get(named[1]) if named else None
-    if name not in LOOKS or (other and not other.task) or (name == "read_file" and not other):
+    if name not in LOOKS or (other and not other.task) or (name in READS and not other):
         return None
-    written = len(reports.output(other)) if other and name == "read_file" else 0
+    written = len(reports.output(other)) if other and name in READS else 0
     return name, other.id if other else "", written
