@@ -29,6 +29,10 @@ class ModelError(AgentError):
 class ContextOverflowError(ModelError):
     """The request does not fit the model's window."""
 
+    def __init__(self, fact: str, model: str) -> None:
+        super().__init__(fact)
+        self.model = model  # it may be a fallback
+
 
 class StoreError(AgentError):
     """The database could not be read or written."""

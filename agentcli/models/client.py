@@ -138,7 +138,7 @@ class Models:
                 elif other := quirks.with_other_effort(taken, error):
                     self._use_effort(model, other)
                 elif cause_of(error) is Cause.TOO_LONG:
-                    raise ContextOverflowError(explain(model, error)) from None
+                    raise ContextOverflowError(explain(model, error), model.name) from None
                 else:
                     retries.failed(candidate, error)
         raise ModelError(" ".join(dict.fromkeys(map(_why_not, candidates))))

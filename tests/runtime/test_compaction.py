@@ -186,3 +186,16 @@ async def test_a_server_that_counts_the_reply_in_its_window_is_asked_for_less(
     session = await open_session()
     assert [(await session.ask("go")).result for _ in range(2)] == ["fine"] * 2
     assert len(endpoint.requests) == 3
+
+
+async def test_a_fallbacks_refusal_says_nothing_of_the_primarys_window(open_session, endpoint):
+    def by_model(request):
+        return Reply("No such model.", status=404) if request.body["model"] == "big" else TOO_LONG
+
+    endpoint.script("word", honest("Read."), by_model, by_model, then="Done.")
+    endpoint.script(SUMMARY, then="Notes.")
+    chat = {"model": {"primary": "big", "fallbacks": ["small"]}}
+    session = await open_session(agent="chat", agents={"chat": chat})
+    await session.ask("word " * 9_000)
+    await session.ask("again")
+    assert (await session.context()).window == 20_000

@@ -47,7 +47,7 @@ class Overflow:
     async def recover(self, refusal: ContextOverflowError) -> None:
         """Make it shorter, or give up."""
         run = self._run
-        model, used, before = run.models[0], tokens(run), run.history.bytes
+        model, used, before = run.tree.models.resolve(refusal.model), tokens(run), run.history.bytes
         output = self.output or run.tree.outputs.get(model.name, model.max_output_tokens)
         images = any(message.images for message in run.history.context)
         if output > max(2 * used, model.min_output_tokens) and not (images or self._refusals):
@@ -55,11 +55,9 @@ class Overflow:
             self.output = max(output // 3, model.min_output_tokens)
             return
         self.output = None
-        guessed = not run.tree.models.told_window(
-            model.name
-        )  # or it is our estimate that was wrong
+        guessed = not run.tree.models.told_window(model.name)  # else our estimate was wrong
         if guessed and used > 2 * prompt.briefing(run).bytes // BYTES_PER_TOKEN and not images:
-            run.tree.windows[model.name] = min(run.window, used)
+            run.tree.windows[model.name] = min(run.tree.window(model), used)
         self._refusals += 1
         for spare in (True, False)[self._refusals - 1 :]:
             if await compact(run, spare=spare) and run.history.bytes < before:
