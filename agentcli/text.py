@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from agentcli.events import Spend
 
@@ -46,6 +47,10 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours}h{minute:02}m"
     return f"{minute}m{second:02}s" if minute else f"{second}s"
+
+
+def local_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(" ", "seconds")
 
 
 def count(number: int, noun: str) -> str:

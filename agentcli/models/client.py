@@ -12,16 +12,17 @@ from msgspec.structs import replace
 from agentcli.config.schema import Config, ModelConfig
 from agentcli.errors import ContextOverflowError, ModelError, NoModelError, UsageError
 from agentcli.events import Announced
-from agentcli.models import keys, quirks, served
+from agentcli.models import quirks, served
 from agentcli.models.attempt import attempt
 from agentcli.models.direct import Direct
 from agentcli.models.failures import Cause, cause_of, explain
+from agentcli.models.keys import Keyring
 from agentcli.models.model import Caller, Model, Reply, Request, Served
 from agentcli.models.ollama import Ollama
 from agentcli.models.providers import BY_NAME
 from agentcli.models.resolve import resolve
 from agentcli.models.retries import Candidate, Endpoint, Patience, Retries
-from agentcli.models.route import UNUSABLE, Route, RouteError
+from agentcli.models.route import Route, RouteError
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +48,8 @@ class Models:
         self._slots: dict[object, asyncio.Semaphore] = {}
         self._routes: dict[str, Route] = {}
         self._endpoints: defaultdict[str, Endpoint] = defaultdict(Endpoint)
-        self._key_variables = keys.key_variables(config)
-        self._secrets: list[str] | None = None
-        self._keys_used: set[str | None] = set()
+        self._keys = Keyring(config)
+        self.redact = self._keys.redact
 
     @property
     def main(self) -> str:
@@ -92,7 +92,7 @@ class Models:
         for name in names:
             with suppress(UsageError, RouteError):  # reported when the model is first used
                 model = self.resolve(name)
-                self._key(model)
+                self._keys.key(model)
                 self._route(model).warm()
 
     async def measure(
@@ -144,14 +144,7 @@ class Models:
         raise ModelError(" ".join(dict.fromkeys(map(_why_not, candidates))))
 
     def secret_names(self) -> frozenset[str]:
-        return frozenset(self._key_variables)
-
-    def redact(self, text: str) -> str:
-        if self._secrets is None:
-            self._secrets = keys.secrets(self._config, self._key_variables)
-        for secret in self._secrets:
-            text = text.replace(secret, keys.KEY_HIDDEN)
-        return text
+        return frozenset(self._keys.variables)
 
     async def close(self) -> None:
         routes, self._routes = self._routes, {}
@@ -165,7 +158,7 @@ class Models:
             if name in self._measured or not isinstance(route := self._route(model), Direct):
                 return
             try:
-                said = await served.ask(route, model, self._key(model))
+                said = await served.ask(route, model, self._keys.key(model))
             except RouteError:  # a key that is amiss is reported by the call
                 return
             if not said.ask_again:
@@ -185,8 +178,7 @@ class Models:
                 config = replace(config, models={name: given})
             self._resolved[name] = model = resolve(name, config, self._served.get(name))
             if model.key_variable:
-                self._key_variables.add(model.key_variable)
-                self._secrets = None
+                self._keys.add(model.key_variable)
         return self._resolved[name]
 
     async def _try(
@@ -198,7 +190,7 @@ class Models:
         caller: Caller,
     ) -> Reply | None:
         """None if the endpoint began to cool down while this call was waiting."""
-        key, route = self._key(model), self._route(model)
+        key, route = self._keys.key(model), self._route(model)
         async with self._slot(model, caller):
             await route.ready(caller)
             if candidate.ready_at > time.monotonic():
@@ -226,18 +218,6 @@ class Models:
         finally:
             if held:
                 slots.release()
-
-    def _key(self, model: Model) -> str | None:
-        variable = model.key_variable
-        key = keys.find_key(variable) if variable else None
-        if key is None and model.key_required:
-            raise RouteError(UNUSABLE, f"{model.name} needs a key: set {variable}.")
-        if key and not keys.well_formed(key):
-            raise RouteError(UNUSABLE, f"{variable} has a space or a stray character: set it anew.")
-        if key not in self._keys_used:
-            self._keys_used.add(key)
-            self._secrets = None  # it may have been saved since
-        return key
 
     def _route(self, model: Model) -> Route:
         name = model.id if model.route == "local" or model.on_ollama else model.route

@@ -6,20 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from agentcli.models.embedded import embedded_offer
 from agentcli.models.keys import find_key
-from agentcli.models.providers import PROVIDERS, Provider, compatible_url, provider_of_key
+from agentcli.models.providers import PROVIDERS, compatible_url
 from agentcli.models.route import Json
-
-__all__ = [
-    "PROVIDERS",
-    "LocalServer",
-    "Provider",
-    "embedded_offer",
-    "find_model",
-    "local_servers",
-    "provider_of_key",
-]
 
 _PROBE_SECONDS = 2
 

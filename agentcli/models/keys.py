@@ -8,13 +8,48 @@ from pathlib import Path
 from agentcli.config.home import data_dir, open_private
 from agentcli.config.schema import Config
 from agentcli.errors import UsageError
+from agentcli.models.model import Model
 from agentcli.models.providers import PROVIDERS
+from agentcli.models.route import UNUSABLE, RouteError
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _KEY = re.compile(r"[!-~]+")
 _SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # local servers take placeholders such as "ollama", which are ordinary words
 KEY_HIDDEN = "[key hidden]"
+
+
+class Keyring:
+    """The keys of one session."""
+
+    def __init__(self, config: Config) -> None:
+        self.variables = key_variables(config)
+        self._config = config
+        self._secrets: list[str] | None = None
+        self._used: set[str | None] = set()
+
+    def add(self, variable: str) -> None:
+        self.variables.add(variable)
+        self._secrets = None
+
+    def key(self, model: Model) -> str | None:
+        variable = model.key_variable
+        key = find_key(variable) if variable else None
+        if key is None and model.key_required:
+            raise RouteError(UNUSABLE, f"{model.name} needs a key: set {variable}.")
+        if key and not well_formed(key):
+            raise RouteError(UNUSABLE, f"{variable} has a space or a stray character: set it anew.")
+        if key not in self._used:
+            self._used.add(key)
+            self._secrets = None  # it may have been saved since
+        return key
+
+    def redact(self, text: str) -> str:
+        if self._secrets is None:
+            self._secrets = secrets(self._config, self.variables)
+        for secret in self._secrets:
+            text = text.replace(secret, KEY_HIDDEN)
+        return text
 
 
 def find_key(variable: str) -> str | None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from agentcli.events import RunKind
+from agentcli.profiles.catalog import BUILT_IN
 from agentcli.runtime import roster
 from agentcli.runtime.context import library, skills
 from agentcli.tools.tool import Effect
@@ -70,7 +71,7 @@ def _system(run: Run, tools: dict[str, Tool]) -> str:
         return text("wrapper")
     profile, tree = run.profile, run.tree
     if run.models[0].small_window:
-        own = "" if profile.source == "built-in" else profile.prompt()
+        own = "" if profile.source == BUILT_IN else profile.prompt()
         parts = [text("short"), own, tree.instructions]
     else:
         parts, can_look_up = [profile.prompt(), *skills.preloaded(run)], "look_up" in tools

@@ -9,7 +9,8 @@ from agentcli.runtime.context.summary import fold_old_wakes
 from agentcli.runtime.jobs import linger
 from agentcli.runtime.record import Wake
 from agentcli.runtime.run import Run
-from agentcli.runtime.schedule import called, due, expects_more, local_time
+from agentcli.runtime.schedule import called, due, expects_more
+from agentcli.text import local_time
 
 GATHER_SECONDS = 0.25  # results this close together wake their parent once
 NAP_SECONDS = 60  # the monotonic clock stands still while a laptop sleeps; the wall clock decides

@@ -146,7 +146,7 @@ def _out_of_place(tree: Tree, plan: Plan, depth: int) -> set[str]:
 
 def _idle_library_tools(tree: Tree, tools: Collection[Tool]) -> set[str]:
     """They are offered only where there is something to use or look up."""
-    skills = use_skill in tools and any(s.for_model for s in tree.catalog.skills.values())
+    skills = use_skill in tools and bool(library.usable_skills(tree.catalog))
     spawns = any(tool.effect is Effect.SPAWN for tool in tools)
     looks_up = library.needs_look_up(tree.catalog, spawns=spawns, uses_skills=skills)
     return {name for name, used in (("use_skill", skills), ("look_up", looks_up)) if not used}

@@ -1,7 +1,6 @@
 """Whether, and when, a resting run has more to do."""
 
 import time
-from datetime import datetime
 
 from agentcli.config.schema import Scheduler
 from agentcli.runtime.record import Wake
@@ -23,10 +22,6 @@ def left_for_later(run: Run, wakes: bool = True) -> bool:
     if wakes and run.record.wake and run.plan.scheduler is not Scheduler.EXIT_ON_DEFER:
         return False
     return all(left_for_later(child, wakes) for child in run.live_children)
-
-
-def local_time(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(" ", "seconds")
 
 
 def called(run: Run) -> bool:

@@ -6,14 +6,7 @@ from typing import Self
 from agentcli.config.options import Options
 from agentcli.config.schema import Scheduler
 from agentcli.errors import UsageError
-from agentcli.events import (
-    ROOT,
-    Answer,
-    Event,
-    ModeChanged,
-    RunKind,
-    Status,
-)
+from agentcli.events import ROOT, Answer, Event, ModeChanged, RunKind, Status
 from agentcli.messages import Image, Message, Role
 from agentcli.policy.action import Decision
 from agentcli.runtime import lifecycle, opening, prompt, roster
@@ -226,7 +219,7 @@ class Session(Overview):
 
     def set_model(self, name: str) -> None:
         models = self._tree.models
-        models.use(models.resolve(name).name)
+        models.use(name)
         models.warm([models.main])
         self._tree.root.record.model, self._tree.root.record.anchor = "", None
         self._tree.root.amend(models=(models.main,))

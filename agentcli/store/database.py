@@ -129,12 +129,6 @@ class Store:
         )
         return [SessionRow(*row[:-1], unpriced=bool(row[-1])) for row in rows]  # type: ignore[misc]
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
     async def close(self) -> None:
         try:
             await self.commit()

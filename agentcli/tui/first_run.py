@@ -11,15 +11,10 @@ from textual.screen import Screen
 from textual.strip import Strip
 
 from agentcli.errors import AgentError
-from agentcli.models.discover import (
-    PROVIDERS,
-    LocalServer,
-    Provider,
-    embedded_offer,
-    local_servers,
-    provider_of_key,
-)
+from agentcli.models.discover import LocalServer, local_servers
+from agentcli.models.embedded import embedded_offer
 from agentcli.models.keys import save_key
+from agentcli.models.providers import PROVIDERS, Provider, provider_of_key
 from agentcli.tui.canvas import Canvas
 from agentcli.tui.lines import BLANK, BOLD, PLAIN, fit, hang, line, shade, wrap
 from agentcli.tui.themes import Palette

@@ -18,7 +18,7 @@ async def folder_of(options: Options) -> Path:
     """A resumed session goes on in its own folder, wherever it is resumed from."""
     if options.resume:
         prefix = options.resume.strip().lower()
-        async with await Store.open() as store:
+        async with Store.opened() as store:
             rows = await store.sessions()
         found = [Path(row.folder) for row in rows if row.id.startswith(prefix)]
         if len(found) == 1 and found[0].is_dir():

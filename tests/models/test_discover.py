@@ -7,6 +7,7 @@ from agentcli.config.schema import Config
 from agentcli.errors import UsageError
 from agentcli.models import discover, embedded
 from agentcli.models.keys import find_key, save_key
+from agentcli.models.providers import provider_of_key
 from agentcli.models.resolve import resolve
 
 
@@ -88,10 +89,10 @@ def test_what_is_not_a_key_is_not_saved(home, variable, key):
     [("sk-ant-1", "anthropic"), ("sk-or-1", "openrouter"), ("sk-proj-1", "openai"), ("sk-1", None)],
 )
 def test_a_key_is_given_to_a_provider_only_when_its_form_is_certain(key, name):
-    assert getattr(discover.provider_of_key(key), "name", None) == name
+    assert getattr(provider_of_key(key), "name", None) == name
 
 
 @pytest.mark.skipif(not embedded.available(), reason="mistralrs has no wheel here")
 def test_the_offer_gives_the_size_and_says_that_the_model_is_small():
-    assert "SmolLM2-1.7B-Instruct (3.4 GB)" in discover.embedded_offer()
-    assert "small model" in discover.embedded_offer()
+    assert "SmolLM2-1.7B-Instruct (3.4 GB)" in embedded.embedded_offer()
+    assert "small model" in embedded.embedded_offer()

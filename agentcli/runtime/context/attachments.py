@@ -26,10 +26,10 @@ async def attach_mentions(run: Run, letters: Sequence[Letter]) -> None:
     for path, is_folder in list(folders.items())[:MAX_MENTIONS]:
         call = Call(run, ToolCall("", "read_file", ""), min(len(folders), MAX_MENTIONS))
         try:
-            reading = (
-                glob.function(call, "*", path) if is_folder else read_file.function(call, path)
-            )
-            result = await reading
+            if is_folder:
+                result = await glob.function(call, "*", path)
+            else:
+                result = await read_file.function(call, path)
         except (AgentError, OSError) as error:
             result = Result(f"It could not be read. {error}")
         text = f"[agentcli] The user mentioned {path}.\n<file>\n{result.text}\n</file>"

@@ -1,6 +1,5 @@
 """The tools with which a subagent alerts, finishes and sleeps."""
 
-import math
 import time
 from datetime import datetime
 from typing import Annotated, Literal
@@ -15,7 +14,8 @@ from agentcli.runtime.call import Call
 from agentcli.runtime.inbox import Letter
 from agentcli.runtime.record import Wake
 from agentcli.runtime.reporting import reports
-from agentcli.runtime.schedule import local_time, schedule
+from agentcli.runtime.schedule import schedule
+from agentcli.text import local_time
 from agentcli.tools.tool import Effect, Result, tool
 
 MAX_ALERT = 4_000  # characters
@@ -65,7 +65,7 @@ async def schedule_next_turn(
         raise ToolError("Give either wake_in_sec or wake_at.")
     now = time.time()
     at = _moment(wake_at, now) if wake_in_sec is None else now + wake_in_sec
-    if math.isnan(at) or not now <= at <= now + MAX_SLEEP:
+    if not now <= at <= now + MAX_SLEEP:
         raise ToolError(f"The wake must lie within the coming year. It is {local_time(now)} now.")
     schedule(call.run, Wake(at, next_prompt))
     call.ends_turn = True

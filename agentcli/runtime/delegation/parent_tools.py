@@ -16,8 +16,8 @@ from agentcli.runtime.delegation.verdicts import judge
 from agentcli.runtime.inbox import Letter, render, results_in
 from agentcli.runtime.reporting import reports
 from agentcli.runtime.run import Run
-from agentcli.runtime.schedule import left_for_later, local_time
-from agentcli.text import count, one_line
+from agentcli.runtime.schedule import left_for_later
+from agentcli.text import count, local_time, one_line
 from agentcli.tools.tool import Effect, Result, tool
 
 

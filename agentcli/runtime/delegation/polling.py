@@ -18,7 +18,8 @@ _SUBJECT = re.compile(r'"(?:id"\s*:\s*"|/tasks/)(a\d+)')
 async def hold_if_polling(run: Run, calls: Sequence[Call]) -> None:
     looks = [_look(run, call) for call in calls]
     if not all(looks):
-        return run.polled.clear()
+        run.polled.clear()
+        return
     repeated = all(run.polled[look] >= LOOKS[look[0]] for look in looks if look)
     run.polled.update(looks)
 
@@ -33,7 +34,6 @@ async def hold_if_polling(run: Run, calls: Sequence[Call]) -> None:
         async with run.pace.waiting("waiting for subagents"):
             while not news():
                 await run.changed.until(news, OUTPUT_SECONDS if reading else None)
-    return None
 
 
 def _look(run: Run, call: Call) -> tuple[str, str, int] | None:

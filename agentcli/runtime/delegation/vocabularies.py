@@ -75,7 +75,7 @@ async def list_available_nodes(
     tree = call.run.tree
     busy = {run.plan.agent for run in tree.runs.values() if run.task}
     nodes = []
-    for name, node in call.run.tree.catalog.spawnable(call.run.profile).items():
+    for name, node in tree.catalog.spawnable(call.run.profile).items():
         kind = "team" if name in tree.catalog.teams else "agent"
         if node_type in ("all", kind) and not (only_idle and name in busy):
             nodes.append(

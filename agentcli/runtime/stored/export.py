@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from agentcli.messages import Message
 from agentcli.runtime.history import SPEAKERS
 from agentcli.runtime.stored import plain_data
 from agentcli.runtime.stored.archive import Archive
-from agentcli.text import count, duration, money, plain
+from agentcli.text import count, duration, local_time, money, plain
 
 _TICKS = re.compile("`+")
 
@@ -43,7 +42,7 @@ def as_markdown(archive: Archive) -> str:
     head = [
         f"Title: {_code(archive.title)}",
         f"Folder: {_code(archive.folder)}",
-        f"Started: {_when(archive.created_at)}",
+        f"Started: {local_time(archive.created_at)}",
         f"Spent: {spent(archive.total)}",
         *(f"On {_code(name)}: {spent(spend)}" for name, spend in archive.models.items()),
     ]
@@ -78,7 +77,7 @@ def receipt(run: RunInfo) -> Iterator[str]:
     if run.tree != run.own:
         yield f"With its subagents: {spent(run.tree)}"
     if run.wake_at:
-        yield f"Next wake: {_when(run.wake_at)}"
+        yield f"Next wake: {local_time(run.wake_at)}"
     yield f"Tool calls: {seen.tool_calls:,}"
     yield f"Files changed: {_codes(seen.files_changed) or 'none'}"
     if seen.files_unpinned:
@@ -148,7 +147,3 @@ def _codes(names: Iterable[str]) -> str:
 
 def _fence(text: str, least: int) -> str:
     return "`" * max(least, max(map(len, _TICKS.findall(text)), default=0) + 1)
-
-
-def _when(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(" ", "seconds")

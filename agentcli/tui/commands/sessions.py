@@ -65,7 +65,7 @@ async def _pick_session(app: ChatApp) -> None:
     from agentcli.store.search import search
 
     here = str(app.session.folder)
-    async with await Store.open() as store:
+    async with Store.opened() as store:
         rows = [row for row in await store.sessions() if row.id != app.session.id]
     if not rows:
         raise UsageError("There is no earlier session.")
@@ -78,7 +78,7 @@ async def _pick_session(app: ChatApp) -> None:
         return Choice(row.id, row.title, f"{when} · {cost}{where}")
 
     async def by_what_was_said(query: str) -> list[Choice]:
-        async with await Store.open() as store:
+        async with Store.opened() as store:
             hits = await search(store, query, rows, MOST_HITS)
         # A short title leaves room for the words that were found.
         return [
