@@ -163,7 +163,7 @@ class Models:
                 return
             if not said.ask_again:
                 self._measured.add(name)
-            if said != Served() and said != self._served.get(name):
+            if said not in (Served(ask_again=said.ask_again), self._served.get(name)):
                 self._served[name] = said
                 self._resolved.pop(name, None)
                 if said.window and (text := served.about_window(self._named(name))):

@@ -38,7 +38,10 @@ async def _compatible(route: Direct, model: Model, key: str | None) -> Served:
         return next(named, listed[0] if len(listed) == 1 else {})  # one alone takes any name
 
     if model.provider == "openrouter":
-        about = (await page(f"models/{quote(model.served_name, '/:')}/endpoints"))["data"]
+        try:
+            about = (await page(f"models/{quote(model.served_name, '/:')}/endpoints"))["data"]
+        except (RouteError, TimeoutError) as error:  # without its rates, no cap in dollars holds
+            return Served(ask_again=getattr(error, "status", None) != 404)
         return Served(entry=openrouter.as_entry(about))
     listed = (await page("models"))["data"]
     if "max_model_len" in listed[0]:  # vLLM and SGLang

@@ -24,10 +24,13 @@ class OpenRouter:
     def __init__(self):
         self.hosts = [host("0.000001", "0.000002"), host("0.000003", "0.00001", 90_000)]
         self.usage = {"cost": 0.004}
-        self.bodies, self.breaks = [], 0
+        self.bodies, self.breaks, self.busy = [], 0, 0
 
     async def answer(self, http):
         if http.path == "/api/v1/models/some/model/endpoints":
+            if self.busy:
+                self.busy -= 1
+                return web.Response(status=503)
             return web.json_response({"data": {"endpoints": self.hosts}})
         assert http.path == "/api/v1/chat/completions"
         self.bodies.append(body := await http.json())
@@ -110,6 +113,12 @@ async def test_a_cap_holds_at_the_dearest_host(router, played):
     router.hosts.append(host("0.000001", "0.000002", overrides=[{"prompt": "0.001"}]))
     session = await played(limits={"session_cost": 1})
     assert session.run("root").status is Status.BUDGET_EXCEEDED and not router.bodies
+
+
+async def test_one_failed_question_does_not_lift_the_cap_for_good(router, played):
+    router.hosts, router.busy = [host("0.001", "0.001")], 1
+    session = await played(limits={"session_cost": 1})
+    assert session.run("root").status is Status.BUDGET_EXCEEDED and len(router.bodies) == 1
 
 
 async def test_a_long_context_rate_binds_only_long_requests(router, played):
