@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agentcli.events import Status, StreamDropped
 from agentcli.runtime.call import Call
 from agentcli.runtime.record import Ending
+from agentcli.runtime.roster import WRAPPERS
 from agentcli.runtime.run import Run
 
 MAX_EMPTY = 3
@@ -30,7 +31,7 @@ class StallWatch:
 
     def saw(self, calls: Sequence[Call]) -> None:
         self._empty = 0
-        step = [(call.request.name, call.request.arguments, call.output) for call in calls]
+        step = [_gist(call) for call in calls]
         if any(call.waited for call in calls):
             self._last = None
             return
@@ -46,3 +47,9 @@ class StallWatch:
                 Status.STALLED,
                 f"The model made the same call with the same result {MAX_REPEATS} times running.",
             )
+
+
+def _gist(call: Call) -> tuple[str, str, str]:
+    """A wrapper words the same answer anew each time."""
+    name = call.request.name
+    return name, call.request.arguments, "" if name in WRAPPERS else call.output

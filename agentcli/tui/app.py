@@ -153,7 +153,9 @@ class ChatApp(App[None], inherit_bindings=False):
         for sheet in (self.picker, self.composer.menu):
             sheet.redraw()
         queued = self.board.queued and not self.prompt.question  # which would get the Up key
-        self.composer.placeholder = labels.invitation(self.board.viewed, queued=bool(queued))
+        self.composer.placeholder = labels.invitation(
+            self.board.viewed, queued=bool(queued), held_back=self.board.held_back
+        )
         self.pace.keep_time(any(map(labels.has_clock, self.board.runs.values())))
 
     # What widgets and commands ask for

@@ -54,6 +54,15 @@ class Board:
     def unread(self) -> int:
         return len(self.questions) + sum(not notice.read for notice in self.notices.values())
 
+    @property
+    def held_back(self) -> int:
+        """Results that a chat which was stopped, or failed, reads only once the person writes."""
+        root = self.runs.get(ROOT)
+        if not root or root.status.live or root.status is Status.COMPLETED:
+            return 0
+        ends = (self.runs[child].ended_at or 0 for child in self.children.get(ROOT, ()))
+        return sum(end > (root.ended_at or 0) for end in ends)
+
     def live_subagents(self) -> list[RunInfo]:
         return [run for run in self.runs.values() if run.status.live and run.id != ROOT]
 

@@ -96,10 +96,12 @@ def elapsed(run: RunInfo) -> str:
     return duration(run.seconds + max(0, ticking))
 
 
-def invitation(run: RunInfo | None, *, queued: bool) -> str:
+def invitation(run: RunInfo | None, *, queued: bool, held_back: int) -> str:
     """What writing in the composer would do."""
     if queued and run and run.id == ROOT:  # a subagent's may be from its parent
         return "Up takes back what is queued"
+    if held_back and run and run.id == ROOT:
+        return f"Write to go on. The chat has {count(held_back, 'result')} to read"
     if run is None or run.id == ROOT:
         return "Write to steer the next step" if run and at_work(run) else ""
     if run.kind is RunKind.SUBTASK and run.status.live:

@@ -174,3 +174,12 @@ async def test_what_a_profile_is_denied_does_not_come_back_in_a_wrapper(
     await (await open_session(agent="blind", wrappers={"agentic_grep": {"max_turns": 2}})).ask("go")
     assert not {"agentic_read_file", "agentic_research"}.intersection(endpoint.requests[0].tools)
     assert endpoint.seen("where?")[0].tools == ["grep"] and "There." in endpoint.requests[-1].last
+
+
+async def test_the_same_question_again_and_again_stalls_however_it_is_answered(
+    open_session, endpoint
+):
+    endpoint.script("go", then=read())
+    endpoint.script("which value?", then=lambda _: f"Wording {len(endpoint.requests)}.")
+    root = await (await open_session()).ask("go")
+    assert root.status == "stalled" and len(endpoint.seen("which value?")) == 6

@@ -135,3 +135,19 @@ async def test_a_failed_turn_can_be_tried_again_with_a_click(chat, endpoint):
         person.say("apples")
         await person.click("/continue try again")
         assert "try again" not in await person.sees("Second time.")
+
+
+async def test_a_stopped_chat_says_that_a_result_waits_for_it(chat, endpoint):
+    hold = asyncio.Event()
+    endpoint.script("count pears", Reply("Seven.", hold=hold))
+    endpoint.script("apples", Reply("Half", hold=asyncio.Event()), "Read.")
+    async with chat() as person:
+        person.say("/subagent count pears")
+        await queue(person, "plums")
+        person.press("escape")
+        await person.sees("Interrupted")
+        person.press("ctrl+u")
+        hold.set()
+        await person.sees("The chat has 1 result to read")
+        person.say("go on")
+        assert "to read" not in await person.sees("Read.")
