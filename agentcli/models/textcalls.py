@@ -15,6 +15,7 @@ from agentcli.models.model import Request, ToolSpec
 from agentcli.models.route import Json
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
+NO_NAME = "invalid_tool_name"  # in a history, for one that a provider would refuse
 _AFTER_RESULTS = "If that is enough, answer in plain words now. If not, make the next call."
 # Offered the choice, a small model makes the same call again.
 _AFTER_RESULTS_IF_SMALL = "Now answer the user in plain words, using this result."
@@ -124,6 +125,8 @@ def _call(value: object) -> ToolCall:
 
 
 def _written(function: Json) -> str:
+    if function["name"] == NO_NAME:  # shown as a call, a small model would make it
+        return "(A call that could not be read.)"
     return f'{OPEN}{{"name": "{function["name"]}", "arguments": {function["arguments"]}}}{CLOSE}'
 
 

@@ -132,7 +132,7 @@ class Wire:
         if self._short_ids or not (own or _PLAIN_ID.fullmatch(call_id)):
             call_id = f"c{zlib.crc32(call_id.encode()):08x}"
         if not (name.isascii() and name.replace("-", "_").isidentifier() and len(name) <= 64):
-            name = "invalid_tool_name"  # providers check the names in a history too
+            name = textcalls.NO_NAME  # providers check the names in a history too
         function = {
             "name": name,
             "arguments": call.arguments if is_object(call.arguments) else "{}",

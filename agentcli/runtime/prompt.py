@@ -87,7 +87,7 @@ def _system(run: Run, tools: dict[str, Tool]) -> str:
             parts.append("\n".join(["# Skills", *listed]))
         if run.plan.kind in (RunKind.SUBAGENT, RunKind.SUBTASK):
             parts.append(text(run.plan.kind))
-        folder = "a private copy of the project" if run.home else tree.folder
+        folder = "`.`, a private copy of the project" if run.home else tree.folder
         parts += [text("ground").format(folder=folder, system=platform.system())]
         parts.append(tree.instructions)
     return "\n\n".join(filter(None, parts))

@@ -110,7 +110,8 @@ def why_missing(run: Run, name: str, own: list[str]) -> str:
         return f"Refused: subagents nest {depth} deep at most (limits.max_depth). Do this yourself."
     if name in NEED_A_PERSON and not run.tree.interactive:
         return "Refused: there is nobody to ask in this session. Decide yourself, and say so."
-    return f"You have no tool named {name!r}. Your tools are: {', '.join(own) or 'none'}."
+    fault = f"You have no tool named {name!r}" if name else "That call is not JSON with a name"
+    return f"{fault}. Your tools are: {', '.join(own) or 'none'}."
 
 
 def _tools(tree: Tree, profile: Profile, plan: Plan, depth: int) -> dict[str, Tool]:

@@ -30,4 +30,4 @@ def title(call: ToolCall) -> str:
     if "path" in texts and isinstance(offset := given.get("offset"), int) and len(texts) == 1:
         texts["path"] += f":{offset}"
     words = [texts[key] for key in (*_SUBJECTS, *_PROSE) if key in texts][:2]
-    return one_line(" ".join([call.name, *words]), WIDTH)
+    return one_line(" ".join([call.name or "(unreadable)", *words]), WIDTH)

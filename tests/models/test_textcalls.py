@@ -108,3 +108,13 @@ def test_no_part_of_a_call_is_shown_however_it_is_split(pieces):
     curtain, text = Curtain(), "".join(pieces) + "."
     assert "".join(map(curtain.visible, [*pieces, "."])) == text.partition("<tool_call>")[0]
     assert text.startswith(parsed(text).text)
+
+
+async def test_a_call_without_a_name_is_explained_and_not_shown_as_one_to_copy(
+    open_session, endpoint, configure
+):
+    configure(models={"big": {"tool_calls": "text"}})
+    endpoint.script("go", '<tool_call>{"name": ,"arguments": {}}</tool_call>', "Done.")
+    assert (await (await open_session()).ask("go")).result == "Done."
+    history = endpoint.requests[1].history
+    assert "is not JSON with a name" in history and "<tool_call>" not in history
