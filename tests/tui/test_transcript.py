@@ -141,6 +141,7 @@ async def test_the_persons_answer_stays_in_the_transcript(chat, endpoint):
     endpoint.script("go", call("ask_user", question="Which?", options=["red", "teal"]), "Chosen.")
     async with chat() as person:
         person.say("go")
+        await person.sees("Answer:")  # until then the options are a line lower
         await person.click("2 teal")
         await person.stops_seeing("1 red")
         await person.sees("Chosen.", "teal")
