@@ -18,7 +18,7 @@ from agentcli.models import sse
 from agentcli.models.route import Json
 
 _SHARE = 0.04  # of a reply's time so far, so that a short one does not end late
-_SHORTEST, _LONGEST = 0.002, 0.06  # seconds; the screen is painted every 0.067
+_SHORTEST = 0.002  # seconds
 _FULL_READ = 2**14  # litellm reads no more at once, so after this much there is more waiting
 _EVENT = re.compile(rb"((?:event:.*\n)?data:)(.*)")
 _NOISE = dict.fromkeys(("sequence_number", "obfuscation"))  # OpenAI's counter and padding
@@ -43,7 +43,7 @@ async def aiter_bytes(response: Any, chunk_size: int | None = None) -> AsyncIter
     async with aclosing(_plain_bytes(response, chunk_size)) as stream:
         async for data in stream:
             yield joined(data) if events else data
-            sip = min((time.monotonic() - began) * _SHARE, _LONGEST)
+            sip = min((time.monotonic() - began) * _SHARE, sse.SIP_SECONDS)
             idle = events and len(data) < _FULL_READ and sip > _SHORTEST
             if idle and (transport := _transport(response)):
                 await sse.let_pile_up(transport, sip)

@@ -11,7 +11,7 @@ from agentcli.models.route import BROKEN, DONE, UNUSABLE, Json, Receive, RouteEr
 
 MAX_EVENT_BYTES = 32 * 2**20
 LONG_SECONDS = 1  # into a reply, from when it is read in sips
-SIP_SECONDS = 0.04
+SIP_SECONDS = 0.06  # the screen is painted every 0.1
 _decode = msgspec.json.Decoder(Json).decode
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from textual import screen
 
-INTERVAL = 1 / 15
+INTERVAL = 1 / 10
 SHARE = 0.2  # of the processor's time, at most, when one repaint is slow
 
 # After any repaint Textual holds the next one back for up to two of its frames, a typed key's
