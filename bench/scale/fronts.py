@@ -147,9 +147,25 @@ async def main():
 
 asyncio.run(main())
 """
+    TIMING = """
+import asyncio, time
+from agentcli import list_sessions, search_sessions
+
+started = time.perf_counter()
+print(len(asyncio.run({call})), 1000 * (time.perf_counter() - started), "ms")
+"""
 
     async def start(self, resume: str = "") -> None:
         await self._spawn(sys.executable, "-c", self.PROGRAM, resume)
+
+    async def timed(self, call: str, length: int) -> float:
+        """Milliseconds for a function that returns a list, in a process that has imported it."""
+        await self._spawn(sys.executable, "-c", self.TIMING.format(call=call))
+        await self._process.wait()
+        await self.shows("ms")
+        found, took, _ = self.output.split()[-3:]
+        require(int(found) == length, f"{call} gave {int(found)} and not {length}.")
+        return float(took)
 
     async def undo(self) -> float:
         await self.shows("settled")

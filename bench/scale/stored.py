@@ -9,7 +9,7 @@ from agentcli.messages import Message, Role
 from agentcli.store.journal import Journal
 from agentcli.store.search import CATCH_UP
 from bench.history import open_store, write_history
-from bench.scale.fronts import Chat, Editor, Front, Run
+from bench.scale.fronts import Api, Chat, Editor, Front, Run
 from bench.scale.job import Figures, Job
 from bench.scale.model import DONE, require
 from bench.stage import Stage
@@ -18,6 +18,12 @@ TURNS = 10  # in each of many sessions: a prompt, a reply and a tool's result
 WORDS = {Role.USER: 20, Role.ASSISTANT: 80, Role.TOOL: 200}
 LAST_LINE = "That is all."
 LIST, TITLE = "List them, ms", "Find one by its title, ms"
+# What is searched for, and how many sessions are found.
+SEARCHES = {
+    "Search for a word in one session, ms": ("rare77z", 1),
+    "Search for a word in all of them, ms": ("w1x", 20),
+    "Search for Chinese, which has no index, ms": ("连接", 1),
+}
 
 
 async def long_session(on: Stage, size: int) -> None:
@@ -78,10 +84,20 @@ async def sessions(front: Front, size: int) -> Figures:
         await front.launch()
         front.model.reply(DONE)
         await front.shows(DONE)
-        return {
+        figures = {
             LIST: 1000 * await front.type("/resume\r", f"Task {size - 1} of"),
             TITLE: 1000 * await front.type("t77q", "Task 77 of"),
         }
+        word, common, chinese = SEARCHES
+        figures[word] = 1000 * await front.type("\x15rare78z", "Task 78 of")
+        figures[common] = 1000 * await front.type("\x15w1x", f"rare{size - 1}z")
+        figures[chinese] = 1000 * await front.type("\x15连接", "超时")
+        return figures
+    if isinstance(front, Api):
+        figures = {LIST: await front.timed("list_sessions()", size)}
+        for name, (query, found) in SEARCHES.items():
+            figures[name] = await front.timed(f"search_sessions({query!r})", found)
+        return figures
     if isinstance(front, Editor):
         await front.connect()
         started, found, page = time.perf_counter(), set(), {"nextCursor": None}
@@ -100,13 +116,10 @@ async def _by_command(front: Run, size: int) -> Figures:
         require(len(json.loads(front.output)) == wanted, f"{arguments} did not find {wanted}.")
         return 1000 * seconds
 
-    figures = {
-        LIST: await finding(size, "list"),
-        "Search for a word in one session, ms": await finding(1, "search", "rare77z"),
-        "Search for a word in all of them, ms": await finding(20, "search", "w1x"),
-        "Search for Chinese, which has no index, ms": await finding(1, "search", "连接"),
-        "Delete one, ms": 1000 * await front.command("sessions", "delete", f"{77:010}"),
-    }
+    figures = {LIST: await finding(size, "list")}
+    for name, (query, found) in SEARCHES.items():
+        figures[name] = await finding(found, "search", query)
+    figures["Delete one, ms"] = 1000 * await front.command("sessions", "delete", f"{77:010}")
     await finding(0, "search", "rare77z")
     return figures
 
