@@ -21,7 +21,7 @@ def shown(ctx: Context, path: Path) -> str:
 
 
 def missing(name: str) -> ToolError:
-    return ToolError(f"{name} does not exist. Find the right path with glob.")
+    return ToolError(f"{name} does not exist. List the files to find the right path.")
 
 
 def digest(data: bytes) -> str:

@@ -58,7 +58,7 @@ class Folder:
     async def read(self, path: Path) -> bytes:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
-            raise ToolError(f"{path} is a folder. List its files with glob.")
+            raise ToolError(f"{path} is a folder. List its files instead.")
         if not stat.S_ISREG(status.st_mode):
             raise ToolError(f"{path} is a device, pipe or socket. Only regular files can be used.")
         if status.st_size > MAX_FILE_BYTES:

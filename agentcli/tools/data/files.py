@@ -26,14 +26,14 @@ def expand(folder: str, pattern: str) -> list[str]:
     found = sorted(islice(filter(Path.is_file, paths), MAX_FILES + 1))
     if not 0 < len(found) <= MAX_FILES:
         many = f"over {MAX_FILES:,} files" if found else "no file"
-        raise ToolError(f"{pattern} matches {many} in {folder}. Check it with glob.")
+        raise ToolError(f"{pattern} matches {many} in {folder}. List the files to check it.")
     return list(map(str, found))
 
 
 def require_file(path: Path) -> None:
     if not path.is_file():
         fault = "is not a regular file" if path.exists() else "does not exist"
-        raise ToolError(f"{path} {fault}. Find the right path with glob.")
+        raise ToolError(f"{path} {fault}. List the files to find the right path.")
 
 
 def kind_of(path: Path) -> Kind:
